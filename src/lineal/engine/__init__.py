@@ -1,0 +1,1 @@
+"""Numbers only: losses, the penalty, matrices and the solvers over them."""
