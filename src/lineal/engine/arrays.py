@@ -1,0 +1,25 @@
+"""Names for the array types that the engine passes around."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+EPSILON = float(np.finfo(np.float64).eps)
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """A view that cannot be written. Kernels take these, so writable input compiles no twin."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def reciprocal(values: Floats) -> Floats:
+    """1 / values, with 0 where a value is 0."""
+    inverse: Floats = np.divide(1.0, values, out=np.zeros(values.shape), where=values != 0)
+    return inverse

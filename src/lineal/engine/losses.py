@@ -1,0 +1,82 @@
+"""Losses of one row, as functions of its target y and its linear predictor z. None sees X.
+
+A smooth loss is a `value`, a `slope` and a `curvature`. That is all that any solver needs.
+"""
+
+import math
+from typing import NamedTuple, Protocol
+
+from lineal.engine.arrays import Floats
+from lineal.engine.jit import inlined_methods
+
+
+class ScalarLoss(Protocol):
+    """A twice differentiable, convex loss of a single output."""
+
+    @property
+    def outputs(self) -> int: ...
+    def value(self, y: float, z: float) -> float: ...
+    def slope(self, y: float, z: float) -> float: ...
+    def curvature(self, y: float, z: float) -> float: ...
+
+
+@inlined_methods
+class Squared(NamedTuple):
+    """(y - z)² / 2."""
+
+    outputs: int = 1
+
+    def value(self, y: float, z: float) -> float:
+        return 0.5 * (z - y) ** 2
+
+    def slope(self, y: float, z: float) -> float:
+        return z - y
+
+    def curvature(self, y: float, z: float) -> float:
+        return 1.0
+
+
+@inlined_methods
+class Logistic(NamedTuple):
+    """Cross-entropy of sigmoid(z) for y of 0 or 1, accurate however large z is."""
+
+    outputs: int = 1
+
+    def value(self, y: float, z: float) -> float:
+        return math.log1p(math.exp(-abs(z))) + (z * (1.0 - y) if z > 0 else -z * y)
+
+    def slope(self, y: float, z: float) -> float:
+        odds = math.exp(-abs(z))
+        unlikely = odds / (1.0 + odds)
+        return (1.0 - y) - unlikely if z > 0 else unlikely - y
+
+    def curvature(self, y: float, z: float) -> float:
+        odds = math.exp(-abs(z))
+        return odds / (1.0 + odds) ** 2
+
+
+@inlined_methods
+class Softmax(NamedTuple):
+    """Cross-entropy of softmax(z), where y numbers the class.
+
+    The slope is the probabilities less 1 at y, and the curvature is diag(p) - pp'.
+    """
+
+    outputs: int
+
+    def value_and_probabilities(self, y: float, z: Floats, probabilities: Floats) -> float:
+        top = 0
+        for k in range(1, len(z)):
+            if z[k] > z[top]:
+                top = k
+        others = 0.0
+        for k in range(len(z)):
+            probabilities[k] = math.exp(z[k] - z[top])
+            others += probabilities[k] if k != top else 0.0
+        share = 1.0 / (1.0 + others)
+        for k in range(len(z)):
+            probabilities[k] *= share
+        return math.log1p(others) + float(z[top] - z[int(y)])
+
+
+Loss = ScalarLoss | Softmax

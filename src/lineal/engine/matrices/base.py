@@ -1,0 +1,64 @@
+"""What every kind of matrix offers. Each operation runs on one thread."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol
+
+from lineal.engine.arrays import Floats, Indices
+
+
+class Size(NamedTuple):
+    """How much there is to read, and what reading costs in multiply-adds at BLAS's full speed."""
+
+    rows: int
+    entries: int
+    pass_cost: float
+    gram_cost: float
+
+
+class Compressed(NamedTuple):
+    """Compressed sparse rows, in the one set of types that kernels are compiled for."""
+
+    starts: Indices
+    columns: Indices
+    values: Floats
+
+
+class Matrix(Protocol):
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+    @property
+    def size(self) -> Size: ...
+
+    def ranges(self, least_rows: int) -> Iterator[slice]:
+        """Row ranges small enough to stay in cache between one product and the next."""
+
+    def take_rows(self, rows: slice | Indices) -> "Matrix": ...
+
+    def take_columns(self, columns: Indices) -> "Matrix":
+        """The given columns, which are in ascending order."""
+
+    def shifted(self, shift: Floats) -> "Matrix":
+        """X - shift, subtracted entry by entry so that no digit is lost."""
+
+    def loaded(self) -> "Matrix":
+        """The same numbers, ready for arithmetic. The methods below need this form."""
+
+    def times(self, coef: Floats) -> Floats:
+        """X @ coef, for coef of shape (columns, k)."""
+
+    def add_transposed_times(self, values: Floats, out: Floats) -> None:
+        """out += X' @ values, for values of shape (rows, k)."""
+
+    def add_gram(self, weight: Floats, out: Floats) -> None:
+        """out += X' diag(weight) X."""
+
+    def add_column_sums(self, weight: Floats, out: Floats) -> None:
+        """Add weighted sums to out[0] and squares to out[1]; raise out[2] to the largest |x|."""
+
+    def row_gram(self, weight: Floats) -> Floats:
+        """X diag(weight) X'."""
+
+    def to_array(self) -> Floats: ...
+
+    def compressed(self) -> Compressed: ...

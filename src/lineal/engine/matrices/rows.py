@@ -1,0 +1,142 @@
+"""Training rows as blocks. Solvers ask only for sums over blocks, wherever those are kept."""
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import scipy.sparse
+
+from lineal.engine import threads
+from lineal.engine.arrays import Floats, Indices
+from lineal.engine.matrices.base import Matrix, Size
+from lineal.engine.matrices.dense import Dense
+from lineal.engine.matrices.sparse import Sparse
+
+Result = TypeVar("Result")
+
+# Below this many entries a thread's share is done before the thread has woken.
+_ENTRIES_PER_THREAD = 150_000
+
+
+class Block(NamedTuple):
+    """Some rows. `y` has a column per target, and `fold` numbers the fold that holds a row out."""
+
+    X: Matrix
+    y: Floats
+    weight: Floats
+    fold: Indices | None = None
+
+    def take_rows(self, rows: slice | Indices) -> "Block":
+        fold = None if self.fold is None else self.fold[rows]
+        return Block(self.X.take_rows(rows), self.y[rows], self.weight[rows], fold)
+
+    def chunks(self, least_rows: int = 32, compact: bool = False) -> Iterator["Block"]:
+        """Cache-sized pieces, ready for arithmetic. `compact` leaves out rows of no weight."""
+        for rows in self.X.ranges(least_rows):
+            X, y, weight = self.X.take_rows(rows), self.y[rows], self.weight[rows]
+            if not weight[0] and not weight.any():
+                continue
+            if compact and not weight.all():
+                kept = np.flatnonzero(weight)
+                X, y, weight = X.take_rows(kept), y[kept], weight[kept]
+            yield Block(X.loaded(), y, weight)
+
+
+def add(left: Any, right: Any) -> Any:
+    """The sum of two numbers, arrays or tuples of those."""
+    if not isinstance(left, tuple):
+        return left + right
+    sums = map(add, left, right)
+    return type(left)(*sums) if hasattr(left, "_fields") else tuple(sums)
+
+
+class Rows(ABC):
+    n_columns: int
+    in_memory: bool
+
+    @abstractmethod
+    def reduce(
+        self,
+        function: Callable[..., Result],
+        *args: Any,
+        combine: Callable[[Result, Result], Result] = add,
+    ) -> Result:
+        """One pass: `function(block, *args)` of every block, combined in order."""
+
+    @abstractmethod
+    def derive(
+        self, function: Callable[..., Block], *args: Any, n_columns: int | None = None
+    ) -> "Rows":
+        """The rows whose blocks are `function(block, *args)`."""
+
+    @functools.cached_property
+    def size(self) -> Size:
+        return self.reduce(lambda block: block.X.size)
+
+    def take_columns(self, columns: Indices) -> "Rows":
+        return self.derive(
+            lambda block: block._replace(X=block.X.take_columns(columns)), n_columns=len(columns)
+        )
+
+
+class LocalRows(Rows):
+    """Rows in this process's memory: one block for each thread."""
+
+    in_memory = True
+
+    def __init__(self, blocks: list[Block]) -> None:
+        self.blocks = blocks
+        self.n_columns = blocks[0].X.shape[1]
+
+    @classmethod
+    def split(cls, whole: Block) -> "LocalRows":
+        blocks = [whole.take_rows(rows) for rows in _shares(whole.X)]
+        return cls(threads.each(_without_repeats, blocks))
+
+    def reduce(
+        self,
+        function: Callable[..., Result],
+        *args: Any,
+        combine: Callable[[Result, Result], Result] = add,
+    ) -> Result:
+        parts = threads.each(lambda block: function(block, *args), self.blocks)
+        return functools.reduce(combine, parts)
+
+    def derive(
+        self, function: Callable[..., Block], *args: Any, n_columns: int | None = None
+    ) -> "LocalRows":
+        return LocalRows(threads.each(lambda block: function(block, *args), self.blocks))
+
+
+def as_matrix(X: Any) -> Matrix:
+    """Wrap a two-dimensional NumPy array or a SciPy sparse matrix."""
+    return Sparse.from_scipy(X) if scipy.sparse.issparse(X) else Dense(X)
+
+
+def product(X: Matrix, coef: Floats) -> Floats:
+    """X @ coef in float64, on the allowed threads and without a converted copy of X."""
+    out = np.empty((X.shape[0], coef.shape[1]))
+    coef = np.ascontiguousarray(coef)
+
+    def fill(share: slice) -> None:
+        part = X.take_rows(share)
+        for rows in part.ranges(32):
+            out[share][rows] = part.take_rows(rows).loaded().times(coef)
+
+    threads.each(fill, _shares(X))
+    return out
+
+
+def _shares(X: Matrix) -> list[slice]:
+    rows = X.shape[0]
+    parts = min(threads.count(), rows)
+    if parts > 1:
+        parts = max(1, min(parts, X.size.entries // _ENTRIES_PER_THREAD))
+    return [slice(*ends) for ends in pairwise(rows * part // parts for part in range(parts + 1))]
+
+
+def _without_repeats(block: Block) -> Block:
+    return block._replace(X=block.X.without_repeats()) if isinstance(block.X, Sparse) else block

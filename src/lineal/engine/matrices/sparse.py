@@ -1,0 +1,209 @@
+"""A SciPy sparse matrix, read as compressed rows and never made dense."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from lineal.engine.arrays import Floats, Indices, read_only
+from lineal.engine.jit import kernel
+from lineal.engine.matrices.base import Compressed, Size
+
+_CHUNK_ENTRIES = 1 << 18
+# An entry read through its index takes as long as this many multiply-adds inside BLAS.
+_READ_COST = 30
+
+
+class Sparse:
+    def __init__(self, arrays: Compressed, n_columns: int) -> None:
+        self.arrays = arrays
+        self.n_columns = n_columns
+
+    @classmethod
+    def from_scipy(cls, matrix: Any) -> "Sparse":
+        """Share the arrays of a float64 CSR matrix; convert anything else."""
+        csr = matrix.tocsr()
+        # Unsigned indices spare each access a test for wrapping round.
+        arrays = Compressed(
+            read_only(csr.indptr.astype(np.uint64)),
+            read_only(np.ascontiguousarray(csr.indices, dtype=np.int32).view(np.uint32)),
+            read_only(np.ascontiguousarray(csr.data, dtype=np.float64)),
+        )
+        return cls(arrays, csr.shape[1])
+
+    def without_repeats(self) -> "Sparse":
+        """Sum any entries stored twice. Products are right with them, but squares are not."""
+        if not _has_repeats(*self.arrays[:2], np.full(self.n_columns, -1, dtype=np.int32)):
+            return self
+        summed = self._to_scipy().copy()
+        summed.sum_duplicates()
+        return Sparse.from_scipy(summed)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.arrays.starts) - 1, self.n_columns
+
+    @property
+    def size(self) -> Size:
+        lengths = np.diff(self.arrays.starts).astype(np.float64)
+        entries = int(lengths.sum())
+        pass_cost = (entries + len(lengths) + self.n_columns) * _READ_COST
+        gram_cost = float(lengths @ lengths) * _READ_COST / 2 + pass_cost
+        return Size(len(lengths), entries, pass_cost, gram_cost)
+
+    def ranges(self, least_rows: int) -> Iterator[slice]:
+        starts = self.arrays.starts
+        rows = len(starts) - 1
+        step = max(least_rows, rows * _CHUNK_ENTRIES // (int(starts[-1] - starts[0]) + rows + 1))
+        return (slice(*ends) for ends in pairwise([*range(0, rows, step), rows]))
+
+    def take_rows(self, rows: slice | Indices) -> "Sparse":
+        if not isinstance(rows, slice):
+            return Sparse.from_scipy(self._to_scipy()[rows])
+        starts = self.arrays.starts[rows.start : rows.stop + 1]
+        return Sparse(self.arrays._replace(starts=starts), self.n_columns)
+
+    def take_columns(self, columns: Indices) -> "Sparse":
+        position = np.full(self.n_columns, -1, dtype=np.int32)
+        position[columns] = np.arange(len(columns))
+        starts = self.arrays.starts
+        room = int(starts[-1] - starts[0]) + 1  # Pages that are never written cost nothing.
+        taken = np.zeros_like(starts), np.empty(room, np.uint32), np.empty(room)
+        _take_columns(*self.arrays, position, *taken)
+        return Sparse(Compressed(*map(read_only, taken)), len(columns))
+
+    def shifted(self, shift: Floats) -> "Sparse":
+        # Only columns far from zero are shifted, and those are nearly full already.
+        ones = scipy.sparse.csr_array(np.ones((self.shape[0], 1)))
+        return Sparse.from_scipy(self._to_scipy() - ones @ scipy.sparse.csr_array(shift[None]))
+
+    def loaded(self) -> "Sparse":
+        return self
+
+    def times(self, coef: Floats) -> Floats:
+        out = np.zeros((self.shape[0], coef.shape[1]))
+        _times(*self.arrays, read_only(np.ascontiguousarray(coef)), out)
+        return out
+
+    def add_transposed_times(self, values: Floats, out: Floats) -> None:
+        _add_transposed_times(*self.arrays, np.ascontiguousarray(values), out)
+
+    def add_gram(self, weight: Floats, out: Floats) -> None:
+        half = np.zeros(out.shape)
+        _add_half_gram(*self.arrays, read_only(weight), half)
+        out += half
+        out += half.T
+
+    def add_column_sums(self, weight: Floats, out: Floats) -> None:
+        _add_column_sums(*self.arrays, read_only(weight), out)
+
+    def row_gram(self, weight: Floats) -> Floats:
+        gram = np.zeros((self.shape[0], self.shape[0]))
+        Sparse.from_scipy(self._to_scipy().T).add_gram(weight, gram)
+        return gram
+
+    def to_array(self) -> Floats:
+        array: Floats = self._to_scipy().toarray()
+        return array
+
+    def compressed(self) -> Compressed:
+        return self.arrays
+
+    def _to_scipy(self) -> Any:
+        starts, columns, values = self.arrays
+        own = slice(int(starts[0]), int(starts[-1]))
+        offsets = (starts - starts[0]).astype(np.int32 if own.stop < 2**31 else np.int64)
+        return scipy.sparse.csr_array(
+            (values[own], columns[own].view(np.int32), offsets), shape=self.shape
+        )
+
+
+@kernel
+def _has_repeats(starts: Indices, columns: Indices, last_row: Indices) -> bool:
+    repeats = 0
+    for i in range(len(starts) - 1):
+        for e in range(starts[i], starts[i + 1]):
+            repeats += last_row[columns[e]] == i
+            last_row[columns[e]] = i
+    return repeats > 0
+
+
+@kernel
+def _times(starts: Indices, columns: Indices, values: Floats, coef: Floats, out: Floats) -> None:
+    flat, width = coef.reshape(-1), coef.shape[1]
+    for i in range(len(out)):
+        if width == 1:
+            total = 0.0
+            for e in range(starts[i], starts[i + 1]):
+                total += values[e] * flat[columns[e]]
+            out[i, 0] = total
+        else:
+            for e in range(starts[i], starts[i + 1]):
+                j, x = columns[e], values[e]
+                for k in range(width):
+                    out[i, k] += x * coef[j, k]
+
+
+@kernel
+def _add_transposed_times(
+    starts: Indices, columns: Indices, values: Floats, factors: Floats, out: Floats
+) -> None:
+    flat, width = out.reshape(-1), out.shape[1]
+    for i in range(len(factors)):
+        if width == 1:
+            factor = factors[i, 0]
+            for e in range(starts[i], starts[i + 1]):
+                flat[columns[e]] += values[e] * factor
+        else:
+            for e in range(starts[i], starts[i + 1]):
+                j, x = columns[e], values[e]
+                for k in range(width):
+                    out[j, k] += x * factors[i, k]
+
+
+@kernel
+def _add_half_gram(
+    starts: Indices, columns: Indices, values: Floats, weight: Floats, half: Floats
+) -> None:
+    """Each pair of entries once, so that half + half' is the Gram matrix in any column order."""
+    for i in range(len(weight)):
+        for e in range(starts[i], starts[i + 1]):
+            row, scaled = half[columns[e]], weight[i] * values[e]
+            row[columns[e]] += 0.5 * scaled * values[e]
+            for f in range(starts[i], e):
+                row[columns[f]] += scaled * values[f]
+
+
+@kernel
+def _add_column_sums(
+    starts: Indices, columns: Indices, values: Floats, weight: Floats, out: Floats
+) -> None:
+    sums, squares, extent = out[0], out[1], out[2]
+    for i in range(len(weight)):
+        w = weight[i]
+        for e in range(starts[i], starts[i + 1]):
+            j, x = columns[e], values[e]
+            sums[j] += w * x
+            squares[j] += w * x * x
+            extent[j] = max(extent[j], abs(x))
+
+
+@kernel
+def _take_columns(
+    starts: Indices,
+    columns: Indices,
+    values: Floats,
+    position: Indices,
+    new_starts: Indices,
+    new_columns: Indices,
+    new_values: Floats,
+) -> None:
+    kept = 0
+    for i in range(len(starts) - 1):
+        for e in range(starts[i], starts[i + 1]):
+            # Writing always and advancing sometimes avoids a branch that cannot be predicted.
+            new_columns[kept], new_values[kept] = position[columns[e]], values[e]
+            kept += position[columns[e]] >= 0
+        new_starts[i + 1] = kept

@@ -1,0 +1,130 @@
+"""Threads: our own pool over row ranges and folds, with BLAS held to one thread meanwhile.
+
+BLAS splits the products of a tall matrix poorly, and Numba's thread layers can abort after a
+fork or under concurrent calls. A plain pool over kernels that release the lock does neither.
+"""
+
+import contextlib
+import functools
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class _Caller(threading.local):
+    threads = 1
+    cancelled: threading.Event | None = None
+
+
+class _Process:
+    """What all threads share. A forked child starts afresh, as it inherits none of them."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.pool = ThreadPoolExecutor(max(32, os.cpu_count() or 1), thread_name_prefix="lineal")
+        self.blas_holders = 0
+        self.blas_threads: list[int] = []
+
+
+_caller = _Caller()
+_process = _Process()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: _Process.__init__(_process))
+
+
+def count() -> int:
+    """How many threads the calling code may use."""
+    return _caller.threads
+
+
+@contextlib.contextmanager
+def using(n_jobs: int | None) -> Iterator[None]:
+    """Allow `n_jobs` threads. None and -1 mean all that BLAS may use, and -2 all but one."""
+    before = _caller.threads
+    with _process.lock:
+        if _process.blas_holders == 0:
+            _process.blas_threads = [library.get_num_threads() for library in _blas()]
+            _set_blas([1] * len(_blas()))
+        _process.blas_holders += 1
+        # BLAS's own setting already reflects affinity, OMP_NUM_THREADS and joblib's limits.
+        available = max(_process.blas_threads, default=os.cpu_count() or 1)
+    try:
+        wanted = n_jobs or -1
+        _caller.threads = wanted if wanted > 0 else max(1, available + 1 + wanted)
+        yield
+    finally:
+        _caller.threads = before
+        with _process.lock:
+            _process.blas_holders -= 1
+            if _process.blas_holders == 0:
+                _set_blas(_process.blas_threads)
+
+
+@contextlib.contextmanager
+def lent_to_blas(order: int) -> Iterator[None]:
+    """Let BLAS use our threads to factorise a matrix of this order, if that repays waking them."""
+    if order < 1000 or count() == 1 or _process.blas_holders != 1:
+        yield
+        return
+    _set_blas([count()] * len(_blas()))
+    try:
+        yield
+    finally:
+        _set_blas([1] * len(_blas()))
+
+
+def each(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`function` of every item, in order, on the allowed threads. Nested calls are serial."""
+    if _caller.cancelled is not None and _caller.cancelled.is_set():
+        raise CancelledError
+    helpers = min(count(), len(items)) - 1
+    if helpers <= 0:
+        return [function(item) for item in items]
+
+    results: list[Any] = [None] * len(items)
+    queue = iter(range(len(items)))
+    cancelled = threading.Event()
+
+    def work() -> None:
+        before = _caller.threads, _caller.cancelled
+        _caller.threads, _caller.cancelled = 1, cancelled
+        try:
+            for index in queue:
+                results[index] = function(items[index])
+        except CancelledError:
+            pass  # The thread that failed first has the error to report.
+        except BaseException:
+            cancelled.set()
+            raise
+        finally:
+            _caller.threads, _caller.cancelled = before
+
+    futures = [_process.pool.submit(work) for _ in range(helpers)]
+    try:
+        work()
+        for future in futures:
+            future.result()
+    except BaseException:
+        cancelled.set()  # Also on Ctrl-C: the others stop at their next pass over the rows.
+        wait(futures)
+        raise
+    return results
+
+
+@functools.cache
+def _blas() -> list[Any]:
+    import scipy.linalg  # noqa: F401  (It brings a second BLAS, which must be loaded to be found.)
+
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+
+
+def _set_blas(counts: list[int]) -> None:
+    for library, threads in zip(_blas(), counts, strict=True):
+        library.set_num_threads(threads)

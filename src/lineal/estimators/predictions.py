@@ -1,0 +1,90 @@
+"""Predictions from `coef_` and `intercept_`, shared by every single-neuron estimator."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, log_expit, log_softmax
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
+
+from lineal.engine import threads
+from lineal.engine.arrays import Floats
+from lineal.engine.matrices.rows import as_matrix, product
+from lineal.estimators.inputs import check_features, refuse_values
+
+# Below this many entries, converting X whole is quicker than sharing it among threads.
+_SMALL = 200_000
+
+
+class LinearModel(BaseEstimator):
+    coef_: Floats
+    intercept_: Any
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _linear_predictor(self, X: Any) -> Floats:
+        if not hasattr(self, "coef_"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        X = check_features(self, X, reset=False)
+        coef = self.coef_.T
+        z: Floats
+        with np.errstate(invalid="ignore", over="ignore"):
+            if X.size < _SMALL or getattr(X, "format", None) == "csc":
+                z = X @ coef
+            else:
+                with threads.using(getattr(self, "n_jobs", None)):
+                    z = product(as_matrix(X), coef.reshape(len(coef), -1))
+                z = z.reshape(-1, *coef.shape[1:])
+        z += self.intercept_
+        if not np.isfinite(z).all():
+            refuse_values(self, X)
+        return z
+
+
+class LinearRegressor(RegressorMixin, LinearModel):
+    def predict(self, X: Any) -> Floats:
+        """The predicted target of each row."""
+        return self._linear_predictor(X)
+
+
+class LinearClassifier(ClassifierMixin, LinearModel):
+    classes_: NDArray[Any]
+
+    def decision_function(self, X: Any) -> Floats:
+        """The linear predictor: one number a row for two classes, or else one for each class."""
+        z = self._linear_predictor(X)
+        return z[:, 0] if z.shape[1] == 1 else z
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The predicted class of each row."""
+        z = self.decision_function(X)
+        chosen = (z > self._boundary()).astype(np.intp) if z.ndim == 1 else z.argmax(axis=1)
+        labels: NDArray[Any] = self.classes_[chosen]
+        return labels
+
+    def _boundary(self) -> float:
+        """The linear predictor above which the second of two classes is predicted."""
+        return 0.0
+
+
+def probabilities(z: Floats) -> Floats:
+    """Class probabilities from `decision_function`'s result."""
+    if z.ndim == 1:
+        both = np.empty((len(z), 2))
+        expit(-z, out=both[:, 0])
+        expit(z, out=both[:, 1])
+        return both
+    odds: Floats = z - z.max(axis=1, keepdims=True)
+    np.exp(odds, out=odds)
+    odds /= odds.sum(axis=1, keepdims=True)
+    return odds
+
+
+def log_probabilities(z: Floats) -> Floats:
+    """Logarithms of `probabilities`, accurate even where those underflow."""
+    logs: Floats = log_expit(np.column_stack([-z, z])) if z.ndim == 1 else log_softmax(z, axis=1)
+    return logs
