@@ -1,0 +1,1 @@
+"""One module per package, each with `solve(problem, tol, clock, **options) -> Solution`."""
