@@ -79,4 +79,53 @@ class Softmax(NamedTuple):
         return math.log1p(others) + float(z[top] - z[int(y)])
 
 
+# The losses below have no useful curvature, so they serve gradient descent only.
+
+
+@inlined_methods
+class Huber(NamedTuple):
+    """Squared loss for errors up to `threshold`, and linear beyond it."""
+
+    threshold: float
+    outputs: int = 1
+
+    def value(self, y: float, z: float) -> float:
+        error = abs(z - y)
+        inside = min(error, self.threshold)
+        return inside * (error - 0.5 * inside)
+
+    def slope(self, y: float, z: float) -> float:
+        return min(max(z - y, -self.threshold), self.threshold)
+
+
+@inlined_methods
+class Hinge(NamedTuple):
+    """How far z falls short of a margin of 1 on the side of y, which is 0 or 1."""
+
+    outputs: int = 1
+
+    def value(self, y: float, z: float) -> float:
+        return max(1.0 - (2.0 * y - 1.0) * z, 0.0)
+
+    def slope(self, y: float, z: float) -> float:
+        sign = 2.0 * y - 1.0
+        return -sign if sign * z <= 1.0 else 0.0
+
+
+@inlined_methods
+class Mistake(NamedTuple):
+    """The perceptron's loss: 1 unless z is strictly on the side of y, which is 0 or 1.
+
+    The slope is that of max(0, -margin). Its value would not do, being 0 for all-zero weights.
+    """
+
+    outputs: int = 1
+
+    def value(self, y: float, z: float) -> float:
+        return 1.0 if (2.0 * y - 1.0) * z <= 0.0 else 0.0
+
+    def slope(self, y: float, z: float) -> float:
+        return (1.0 - 2.0 * y) * self.value(y, z)
+
+
 Loss = ScalarLoss | Softmax
