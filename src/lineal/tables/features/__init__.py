@@ -1,0 +1,1 @@
+"""Typed columns to a matrix, frozen in a `Recipe`. Start at `recipe`."""

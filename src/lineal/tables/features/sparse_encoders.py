@@ -1,0 +1,83 @@
+"""The encoders whose features are sparse by nature: prose, and the matrix of a LIBSVM file."""
+
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from msgspec import Struct
+from scipy import sparse
+
+from lineal.tables.features.assembly import Block
+from lineal.tables.features.encoders import Feature
+from lineal.tables.surprises import Surprises
+from lineal.tables.values.cells import sample_of
+
+_MOST_TERMS = 200_000
+_MOST_DOCUMENTS = 100_000
+
+
+class Prose(Struct, frozen=True, tag="text"):
+    """tf-idf of the words and word pairs that stand in at least two training rows."""
+
+    column: str
+    terms: tuple[str, ...]
+    idf: tuple[float, ...]
+
+    @classmethod
+    def learn(cls, values: pl.Series) -> Self:
+        vectorizer = _vectorizer(min_df=2, max_features=_MOST_TERMS)
+        try:
+            vectorizer.fit(sample_of(values, _MOST_DOCUMENTS).str.normalize("NFKC"))
+        except ValueError:  # no word repeats
+            return cls(values.name, (), ())
+        terms = vectorizer.get_feature_names_out().tolist()
+        return cls(values.name, tuple(terms), tuple(vectorizer.idf_.tolist()))
+
+    def features(self) -> list[Feature]:
+        return [Feature(f"{self.column}[{term}]", self.column) for term in self.terms]
+
+    def encode(self, values: pl.Series, surprises: Surprises) -> list[Block]:
+        if not self.terms:
+            return []
+        vectorizer = _vectorizer(vocabulary=self.terms)
+        vectorizer.idf_ = np.array(self.idf)
+        return [vectorizer.transform(values.fill_null("").str.normalize("NFKC"))]
+
+
+def _vectorizer(**settings: Any) -> Any:
+    from sklearn.feature_extraction.text import TfidfVectorizer  # most tables have no prose
+
+    # One syllable is often a whole Korean word, so single characters count.
+    return TfidfVectorizer(token_pattern=r"\w+", ngram_range=(1, 2), sublinear_tf=True, **settings)
+
+
+class Indexed(Struct, frozen=True):
+    """The indices from `first` to `last` of a LIBSVM file, as they are.
+
+    Only those in `scaled`, whose values pass 1 in size, are standardised: the rest are dummies,
+    tf-idf or scaled already.
+    """
+
+    first: int
+    last: int
+    scaled: tuple[int, ...]
+
+    @classmethod
+    def learn(cls, matrix: sparse.csr_array) -> Self:
+        scaled = np.unique(matrix.indices[np.abs(matrix.data) > 1]).tolist()
+        return cls(int(0 not in matrix.indices), matrix.shape[1] - 1, tuple(scaled))
+
+    @property
+    def column(self) -> str:
+        return f"indices {self.first} to {self.last}"
+
+    def features(self) -> list[Feature]:
+        scaled = set(self.scaled)
+        return [Feature(str(i), str(i), i in scaled) for i in range(self.first, self.last + 1)]
+
+    def encode(self, matrix: sparse.csr_array, surprises: Surprises) -> sparse.csr_array:
+        unknown = (matrix.indices > self.last) | (matrix.indices < self.first)
+        surprises.add("wide", pl.Series(self.column, matrix.indices[unknown]))
+        shape = (matrix.shape[0], max(matrix.shape[1], self.last + 1))
+        padded = sparse.csr_array((matrix.data, matrix.indices, matrix.indptr), shape=shape)
+        return padded[:, self.first : self.last + 1]

@@ -1,0 +1,148 @@
+"""Delimited text to a grid of cells. Nothing is typed here, and no line is dropped."""
+
+import io
+import re
+from collections import Counter
+from collections.abc import Collection
+
+import chardet
+import polars as pl
+from clevercsv import Detector
+
+from lineal.tables import limits
+from lineal.tables.files.aligned import aligned_grid, is_aligned
+from lineal.tables.names import fold
+from lineal.tables.notes import Notes, quote
+
+# A longer list makes chardet take Korean files for Chinese.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp949", "cp932")
+_SEPARATORS = ",;\t|"
+_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
+_NO_SEPARATOR = "\x1f"
+_HEAD_LINES = 100
+
+
+def to_utf8(data: bytes, encoding: str | None, notes: Notes) -> bytes:
+    """The text in UTF-8, with every line ending in a line feed."""
+    encoding = (
+        encoding
+        or chardet.detect(
+            data, max_bytes=len(data), prefer_superset=True, include_encodings=_ENCODINGS
+        )["encoding"]
+    )
+    if encoding is None:
+        raise ValueError("This looks like binary data. If it is text, pass --encoding.")
+    notes.decide(f"encoding {encoding.upper()}", "--encoding")
+    try:
+        data = data.decode(encoding).removeprefix("\ufeff").encode()
+    except (UnicodeError, LookupError) as error:
+        raise ValueError(f"Cannot read the text ({error}). Pass the right --encoding.") from None
+    return re.sub(rb"\r+\n?", b"\n", data) if b"\r" in data else data
+
+
+def text_grid(
+    data: bytes, separator: str | None, known: Collection[str], notes: Notes
+) -> tuple[pl.DataFrame, str]:
+    """The cells of UTF-8 text, a row for each record, and the separator between them."""
+    lines = [line.decode().rstrip("\n") for line in _head(data)]
+    if declared := re.fullmatch(r'"?sep=(.)"?', lines[0]):
+        data, separator = data[len(lines[0].encode()) :], separator or declared[1]
+    if separator is None and len(known) == 1 and fold(lines[0].strip('"')) in map(fold, known):
+        separator = _NO_SEPARATOR
+    separator = _named(separator) if separator else _find_separator(lines)
+    if separator != _NO_SEPARATOR:
+        notes.decide(f"separator {_NAMES.get(separator, separator)}", "--separator")
+    if separator == " ":
+        return aligned_grid(data.decode().split("\n")), separator
+    return _split(_with_regular_quotes(data, separator), separator), separator
+
+
+def _head(data: bytes) -> list[bytes]:
+    stream = io.BytesIO(data)
+    return [stream.readline() for _ in range(_HEAD_LINES)]
+
+
+def _named(separator: str) -> str:
+    separator = {name: char for char, name in _NAMES.items()}.get(separator, separator)
+    separator = separator.replace("\\t", "\t")
+    if len(separator.encode()) != 1 or separator in '"\n':
+        raise ValueError(f"--separator takes one character or a name such as tab: {separator!r}")
+    return separator
+
+
+def _find_separator(lines: list[str]) -> str:
+    lines = [line for line in lines if line.strip()]
+    bare = re.sub(r'(?<![^,;\t| \n])"[^"]*"(?![^,;\t| \n])', "q", "\n".join(lines)).split("\n")
+    common = [char for char in _SEPARATORS if sum(char in line for line in bare) > len(bare) / 2]
+    if len(common) > 1:
+        # A separator stands in the header too, which a decimal comma does not.
+        reach = {char: sum(char in line for line in bare) for char in common}
+        common = [char for char in common if reach[char] == max(reach.values())]
+    if len(common) > 1:
+        sample = "\n".join(line[:2_000] for line in lines[:30])
+        dialect = Detector().detect(sample, delimiters=common)
+        if dialect is None or not dialect.delimiter:
+            return common[-1]
+        return str(dialect.delimiter)
+    marks_numbers = common == [","] and not any(re.search(r"\D,|,\D", line) for line in bare)
+    if (not common or (marks_numbers and "," not in bare[0])) and is_aligned(bare):
+        return " "
+    return common[0] if common else _NO_SEPARATOR
+
+
+def _with_regular_quotes(data: bytes, separator: str) -> bytes:
+    """Respell `a, "p, q"` and `5" pipe` as strict CSV, which is all that polars reads."""
+    ends = re.escape(separator).encode() + rb"\n"
+    quoted = rb'"[^"]*+(?:""[^"]*+)*+"'
+    strict = rb'(?:[^"]*+(?<![^%b])%b(?![^%b]))*+[^"]*+' % (ends, quoted, ends)
+    if b'"' not in data or re.fullmatch(strict, data):
+        return data
+    loose = rb'(?<![^%b])(?: *+(%b) *+(?![^%b])|[^%b"]*+"[^%b]*+)' % (ends, quoted, *[ends] * 3)
+    return re.sub(loose, lambda cell: cell[1] or b'"%b"' % cell[0].replace(b'"', b'""'), data)
+
+
+def _split(data: bytes, separator: str) -> pl.DataFrame:
+    head = b"".join(_head(data))
+    widths = _widths(head[: head.rfind(b'"')] if head.count(b'"') % 2 else head, separator)
+    width = max(widths, default=1)
+    limits.COLUMNS.check(width)
+    limits.CELLS.check(width * data.count(b"\n"))
+    if len(widths) > 2 and _has_row_names(head, widths, separator):
+        data = separator.encode() + data
+    try:
+        return pl.read_csv(
+            data,
+            has_header=False,
+            separator=separator,
+            schema=dict.fromkeys(map(str, range(width)), pl.String),
+            missing_columns="insert",
+        )
+    except pl.exceptions.ComputeError as error:
+        raise ValueError(_long_line(data, separator, width) or str(error)) from None
+
+
+def _widths(data: bytes, separator: str) -> list[int]:
+    lines = re.sub(rb'"[^"]*"', b"q", data).splitlines()
+    return [line.count(separator.encode()) + 1 for line in lines]
+
+
+def _has_row_names(head: bytes, widths: list[int], separator: str) -> bool:
+    """R's `write.table` leaves the first column out of the header."""
+    rows = [line.split(separator.encode()) for line in head.splitlines()[1:] if line]
+    usual = Counter(widths[1:]).most_common(1)[0][0]
+    return (
+        usual == widths[0] + 1 > 2
+        and len({row[0] for row in rows}) == len(rows)
+        and any(row[-1].strip() for row in rows)
+        and all(row[0].startswith(b'"') or row[0].isdigit() for row in rows)
+    )
+
+
+def _long_line(data: bytes, separator: str, width: int) -> str | None:
+    for row, fields in enumerate(_widths(data, separator), start=1):
+        if fields > width:
+            return (
+                f"Row {row:,} has {fields} fields where the rows above have {width}. "
+                f"Put quotes around a value that holds {quote(separator)}, or pass --separator."
+            )
+    return None

@@ -1,0 +1,144 @@
+"""Where the names and the data begin, below any titles and above any units."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from typing import NamedTuple
+
+import polars as pl
+
+from lineal.tables.names import by_position, fold
+from lineal.tables.values.dates import looks_like_date
+from lineal.tables.values.missing import Missing
+from lineal.tables.values.numbers import looks_numeric
+
+_HEAD_ROWS, _HEAD_COLUMNS = 300, 200
+_UNIT = re.compile(r"[(\[].*[)\]]|[^\d\s]{1,7}[23]?|units?\b.*|단위.*", re.IGNORECASE)
+
+
+class Start(NamedTuple):
+    header: int | None
+    data: int
+
+
+class _Row(NamedTuple):
+    index_: int
+    cells: list[str]
+    shapes: list[str]  # each "empty", "missing", "number", "date" or "word"
+
+    @property
+    def filled(self) -> int:
+        return sum(shape != "empty" for shape in self.shapes)
+
+
+def find_start(grid: pl.DataFrame, header_row: int | None, known: Collection[str]) -> Start:
+    """`header_row` counts from 1, with 0 for none; `known` holds the names that a model expects."""
+    rows = _head_rows(grid)
+    kinds = _typed_columns(rows[len(rows) // 2 :])
+    widths = sorted(row.filled for row in rows)
+    wide = [row for row in rows if row.filled > widths[len(widths) // 2] / 2]
+    if header_row is not None:
+        header = header_row - 1 if header_row else None
+    elif (header := _row_of_names(rows, known)) is None:
+        header = _likeliest_header(wide, kinds, known)
+    if header is None:
+        return Start(None, next((r for r in wide if not _misfits(r, kinds)), wide[0]).index_)
+    below = [row for row in rows if row.index_ > header]
+    units = len(below) > 1 and _is_units(below[0], below[1:], kinds)
+    return Start(header, below[0].index_ + 1 if units else header + 1)
+
+
+def _head_rows(grid: pl.DataFrame) -> list[_Row]:
+    head = grid[:_HEAD_ROWS, :_HEAD_COLUMNS]
+    cells = pl.Series([cell or "" for row in head.rows() for cell in row]).str.strip_chars()
+    shapes = pl.select(
+        pl.when(cells == "").then(pl.lit("empty"))
+        .when(Missing().among_numbers(cells)).then(pl.lit("missing"))
+        .when(looks_like_date(cells)).then(pl.lit("date"))
+        .when(looks_numeric(cells)).then(pl.lit("number"))
+        .otherwise(pl.lit("word"))
+    ).to_series()  # fmt: skip
+    texts, forms = (each.reshape(head.shape).to_list() for each in (cells, shapes))
+    rows = [row for row in map(_Row, range(head.height), texts, forms) if row.filled]
+    if not rows:
+        raise ValueError(f"The first {_HEAD_ROWS} rows are empty.")
+    return rows
+
+
+def _typed_columns(body: list[_Row]) -> dict[int, str]:
+    """The columns that hold numbers or dates, which is what tells data from names."""
+    kinds = {}
+    for column, shapes in enumerate(zip(*(row.shapes for row in body), strict=True)):
+        present = Counter(shape for shape in shapes if shape not in ("empty", "missing"))
+        for kind in ("number", "date"):
+            if present[kind] > 0.7 * present.total():
+                kinds[column] = kind
+    return kinds
+
+
+def _misfits(row: _Row, kinds: dict[int, str]) -> int:
+    return sum(row.shapes[i] not in (kind, "empty", "missing") for i, kind in kinds.items())
+
+
+def _row_of_names(rows: list[_Row], known: Collection[str]) -> int | None:
+    names = set(map(fold, known))
+    matches = [len(names.intersection(map(fold, row.cells))) for row in rows]
+    return rows[matches.index(max(matches))].index_ if max(matches) else None
+
+
+def _likeliest_header(
+    wide: list[_Row], kinds: dict[int, str], known: Collection[str]
+) -> int | None:
+    first = next((at for at, row in enumerate(wide) if kinds and not _misfits(row, kinds)), None)
+    if first is None:
+        headless = bool(known) and set(known) <= {by_position(i) for i in range(_HEAD_COLUMNS)}
+        return None if headless or _recurs(wide[0], wide[1:]) else wide[0].index_
+    if _counts_up(wide[first], wide[first + 1 :], kinds, on_top=first == 0):
+        return wide[first].index_
+    above = wide[:first]
+    # An empty or narrow row parts the table from whatever stands over it.
+    gaps = [at for at in range(1, first) if above[at].index_ > above[at - 1].index_ + 1]
+    above = above[gaps[-1] :] if gaps else above
+    above = [row for row in above if not row.cells[0].startswith("# ")] or above
+    return max(above, key=_distinct_names).index_ if above else None
+
+
+def _distinct_names(row: _Row) -> float:
+    """A header may leave the first column unnamed, so that one counts for less."""
+    named = {cell for cell, shape in zip(row.cells, row.shapes, strict=True) if shape != "empty"}
+    return len(named) - row.shapes.count("number") / 2 + (row.shapes[0] == "empty") / 2
+
+
+def _recurs(row: _Row, below: list[_Row]) -> bool:
+    """Whether most of the row's cells stand again in their columns, as levels do."""
+    others = [other for other in below if other.cells != row.cells]
+    again = sum(any(other.cells[i] == cell for other in others) for i, cell in enumerate(row.cells))
+    return again > len(row.cells) / 2
+
+
+def _counts_up(row: _Row, below: list[_Row], kinds: dict[int, str], on_top: bool) -> bool:
+    """Whether a row of numbers is a header all the same: years, or pandas' 0, 1, 2."""
+
+    def is_header(candidate: _Row) -> bool:
+        cells = [candidate.cells[i] for i, kind in kinds.items() if kind == "number"]
+        cells = [cell for cell in cells if cell]
+        years = [cell for cell in cells if re.fullmatch(r"(1[89]|20)\d\d[년年]?", cell)]
+        in_order = years in (sorted(set(years)), sorted(set(years), reverse=True))
+        positions = on_top and len(cells) > 2 and cells == list(map(str, range(len(cells))))
+        return positions or (len(years) == len(cells) > 1 and in_order)
+
+    return is_header(row) and sum(map(is_header, below)) <= len(below) / 10
+
+
+def _is_units(row: _Row, below: list[_Row], kinds: dict[int, str]) -> bool:
+    """A row without a single value where values belong, and with a unit or a label instead."""
+    if any(row.shapes[i] in ("number", "date") for i in kinds):
+        return False
+    labels = [row.cells[i] for i in kinds if row.shapes[i] == "word"]
+    is_level = any(
+        shape == "word" and other.cells[i] == row.cells[i]
+        for i, shape in enumerate(row.shapes)
+        for other in below
+    )
+    ruler = all(set(cell) <= set("-=:") for cell in row.cells)
+    return ruler or (not is_level and (len(labels) > 1 or any(map(_UNIT.fullmatch, labels))))

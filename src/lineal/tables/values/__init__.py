@@ -1,0 +1,1 @@
+"""Cells to values: how numbers, dates, labels and gaps are written."""
