@@ -5,10 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lineal.estimators.linear import ElasticNet as ElasticNet
+    from lineal.store.model_file import load as load
+    from lineal.store.model_file import save as save
+    from lineal.study.fit import fit_table as fit_table
 
 # Names load on first use, so `lineal --help` and `import lineal` pay for nothing they don't need.
 _HOMES = {
     "ElasticNet": "estimators.linear",
+    "fit_table": "study.fit",
+    "load": "store.model_file",
+    "save": "store.model_file",
 }
 
 __all__ = sorted(_HOMES)

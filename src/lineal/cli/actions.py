@@ -1,0 +1,97 @@
+"""What each command does: check the destination, run the study, show and save the result."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from lineal.cli import destinations, screen
+from lineal.store.atomic import write_atomically
+from lineal.store.model_file import load, save
+from lineal.study.fit import run_study
+from lineal.study.model import TableModel
+from lineal.study.options import Options
+from lineal.views import terminal
+from lineal.views.spreadsheet import write_csv
+
+Flags = dict[str, Any]
+
+
+def fit(
+    file: Path, test: Path | None, out: Path | None, force: bool, as_json: bool, flags: Flags
+) -> None:
+    options = Options(**flags, verbose=sys.stderr.isatty())
+    inputs = [file] if test is None else [file, test]
+    for path in inputs:
+        path.stat()
+    destinations.check_run_folder(out, inputs, force)
+    _deliver(run_study(file, test, options), out, file.stem, as_json)
+
+
+def demo(name: str, out: Path | None, force: bool, as_json: bool) -> None:
+    from sklearn.datasets import load_breast_cancer, load_diabetes
+
+    destinations.check_run_folder(out, [], force)
+    if name == "diabetes":
+        data = load_diabetes(scaled=False)
+        target = pl.Series("progression", data.target)
+    else:
+        data = load_breast_cancer()
+        target = pl.Series("diagnosis", data.target_names[data.target])
+    table = pl.DataFrame(data.data, schema=list(map(str, data.feature_names)), orient="row")
+    options = Options(target=target.name, verbose=sys.stderr.isatty())
+    _deliver(run_study(table.with_columns(target), None, options), out, name, as_json)
+
+
+def predict(
+    model_path: Path, file: Path, ids: list[str], out: Path | None, force: bool, flags: Flags
+) -> None:
+    model_path = _model_file(model_path)
+    if out is not None:
+        destinations.check_predictions_file(out, [model_path, file], force)
+    frame, notes = _load_table_model(model_path).predictions(file, id=ids, **flags)
+    if out is None:
+        write_csv(frame, sys.stdout.buffer)
+    else:
+        with write_atomically(out) as stream:
+            write_csv(frame, stream)
+    screen.show_messages("note", (d.text for d in notes.decisions if d.text.startswith("skipped")))
+    screen.show_messages("warning", notes.warnings)
+
+
+def evaluate(model_path: Path, file: Path, as_json: bool, flags: Flags) -> None:
+    evaluation = _load_table_model(_model_file(model_path)).evaluate(file, **flags)
+    if as_json:
+        screen.show_json(evaluation)
+    else:
+        screen.show(terminal.evaluation_verdict(evaluation))
+    screen.show_messages("warning", evaluation.warnings)
+
+
+def _deliver(model: TableModel, out: Path | None, name: str, as_json: bool) -> None:
+    path = destinations.make_run_folder(out, name) / destinations.MODEL_FILE
+    save(model, path)
+    if as_json:
+        screen.show_json(msgspec.structs.asdict(model.study) | {"model_file": str(path)})
+    else:
+        screen.show(terminal.verdict(model.study), "")
+        if model.summary is not None:
+            screen.show(terminal.plain(str(model.summary)), "", wrap=False)
+        screen.show(terminal.closing_line(model.study, str(path)), wrap=False)
+    screen.show_messages("warning", model.study.warnings)
+
+
+def _model_file(path: Path) -> Path:
+    return path / destinations.MODEL_FILE if path.is_dir() else path
+
+
+def _load_table_model(path: Path) -> TableModel:
+    model = load(path)
+    if not isinstance(model, TableModel):
+        raise ValueError(
+            f"{path} holds a bare {type(model).__name__}, which knows nothing of columns. "
+            "Use it from Python, or make a model with `lineal fit` or `fit_table`."
+        )
+    return model

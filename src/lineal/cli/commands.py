@@ -1,0 +1,109 @@
+"""The commands and their own arguments. `actions` does the work."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+import lineal
+from lineal.cli.flags import COLUMNS, MODEL, READING, SPLIT, given, with_flags
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+File = Annotated[
+    Path, typer.Argument(metavar="FILE", help="Delimited text, xlsx, Parquet or LIBSVM.")
+]
+ModelFile = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A model.json, or the folder that holds it.")
+]
+RunFolder = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Where to save. By default a new folder in lineal-runs."),
+]
+Force = Annotated[bool, typer.Option("--force", help="Replace what is at --out.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"lineal {lineal.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Linear models, from a table as it was saved to a tuned, scored model. Try `lineal demo`."""
+
+
+@app.command()
+@with_flags(COLUMNS, MODEL, SPLIT, READING)
+def fit(
+    file: File,
+    test: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Score on this file, and hold out no rows.")
+    ] = None,
+    out: RunFolder = None,
+    force: Force = False,
+    json: Json = False,
+    **flags: Any,
+) -> None:
+    """Clean, split, tune and score, then refit on all rows and save the model."""
+    from lineal.cli import actions
+
+    actions.fit(file, test, out, force, json, given(flags))
+
+
+@app.command()
+@with_flags(READING)
+def predict(
+    model: ModelFile,
+    file: File,
+    id: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A column to copy. Repeats.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="In place of stdout.")] = None,
+    force: Force = False,
+    **flags: Any,
+) -> None:
+    """Write one prediction for each row, as CSV."""
+    from lineal.cli import actions
+
+    actions.predict(model, file, id or [], out, force, given(flags))
+
+
+@app.command()
+@with_flags(READING)
+def evaluate(model: ModelFile, file: File, json: Json = False, **flags: Any) -> None:
+    """Score a model on labelled rows."""
+    from lineal.cli import actions
+
+    actions.evaluate(model, file, json, given(flags))
+
+
+@app.command()
+def demo(
+    name: Annotated[Literal["breast-cancer", "diabetes"], typer.Argument()] = "breast-cancer",
+    out: RunFolder = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Do the whole job on a bundled data set."""
+    from lineal.cli import actions
+
+    actions.demo(name, out, force, json)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. Bad input ends in one message and exit status 1."""
+    try:
+        app(arguments, prog_name="lineal")
+    except (ValueError, OSError, MemoryError) as error:
+        from lineal.cli.screen import show_error
+
+        show_error(error)
+        sys.exit(1)

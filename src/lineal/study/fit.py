@@ -1,0 +1,153 @@
+"""The whole job: read, split, tune, score once, refit."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+import lineal
+from lineal.progress import progress_bar
+from lineal.study.design import Design, make_design, read_dataset
+from lineal.study.families import Candidate, choose_candidate
+from lineal.study.model import TableModel, fingerprint_of
+from lineal.study.options import Options
+from lineal.study.records import HeldOut, Intervals, Scores, Study, Tuning
+from lineal.study.scores import constant_of, constant_outputs, mean_scores, score
+from lineal.study.training import cross_validate, fit, outputs_of, tune, tuning_scores
+from lineal.tables.columns.schema import Schema
+from lineal.tables.files.sources import Source
+from lineal.tables.names import match_names
+from lineal.tables.notes import Notes
+
+# Past this size, fitting every fold again only to name more scores is not worth the wait.
+_MOST_ENTRIES_TO_CROSS_VALIDATE = 5_000_000
+_MOST_SUMMARY_TERMS = 1_000
+
+
+def fit_table(
+    table: Source, target: str | None = None, *, test: Source | None = None, **options: Any
+) -> TableModel:
+    """Do what `lineal fit` does, for a path or a pandas or polars frame, and write no file.
+
+    The options are the command's flags, with `_` for `-`: `drop=["id"]`, `model="lasso"`,
+    `test_size=0.3`. The result predicts on tables, holds its scores in `study`, and can be given
+    to `lineal.save`.
+    """
+    model = run_study(table, test, Options(target=target, **options))
+    for warning in model.study.warnings:
+        warnings.warn(warning, stacklevel=2)
+    return model
+
+
+def run_study(source: Source, test_source: Source | None, options: Options) -> TableModel:
+    notes = Notes()
+    schema, candidate, design = _prepare(source, test_source, options, notes)
+    train, test, whole = design.train, design.test, design.whole
+    n_classes = len(schema.target.classes)
+    with _warnings_into(notes):
+        scored, chosen, tuning = tune(candidate, train.X, train.data, design.folds, options)
+        outputs = outputs_of(scored, test.X, n_classes)
+        with progress_bar("Refitting on all rows", options.verbose):
+            final = fit(chosen, whole.X, whole.data)
+        summary = _summary(final, design, schema, notes) if candidate.is_unpenalised else None
+    cv = _cv_scores(chosen, tuning, design, n_classes, options)
+    scores, intervals = score(test.data, outputs)
+    guess = constant_outputs(constant_of(train.data, n_classes), len(test.data))
+    baseline = score(test.data, guess)[0]
+    _warn_if_no_better(intervals, baseline, notes)
+    study = Study(
+        task=schema.target.task,
+        target=schema.target.field.name,
+        classes=list(schema.target.classes),
+        rows=len(whole.data),
+        columns=_column_kinds(schema, design),
+        features=whole.X.shape[1],
+        model=candidate.name,
+        parameters=_penalty_of(chosen),
+        tuning=tuning,
+        split=design.split,
+        train_rows=len(train.data),
+        test_rows=len(test.data),
+        folds=len(design.folds),
+        seed=options.seed,
+        test=scores,
+        intervals=intervals,
+        cv=cv,
+        baseline=baseline,
+        decisions=notes.merged_decisions(),
+        warnings=notes.warnings,
+    )
+    return TableModel(
+        schema,
+        design.recipe,
+        final,
+        study,
+        constant=constant_of(whole.data, n_classes),
+        fingerprint=fingerprint_of(whole.X, whole.data),
+        ids=list(match_names(options.id, list(study.columns)).values()),
+        held_out=HeldOut(test.data.row_numbers, test.data.y, test.data.weights, outputs),
+        summary=summary,
+    )
+
+
+def _prepare(
+    source: Source, test_source: Source | None, options: Options, notes: Notes
+) -> tuple[Schema, Candidate, Design]:
+    with progress_bar("Reading the table", options.verbose) as advance:
+        schema, data = read_dataset(source, options, notes)
+        advance(1, 2)
+        candidate = choose_candidate(options, schema.target)
+        full_rank = candidate.is_unpenalised
+        design = make_design(schema, data, test_source, options, notes, full_rank=full_rank)
+    scaled = [feature.standardize for feature in design.recipe.features()]
+    return schema, candidate.standardizing(scaled), design
+
+
+@contextmanager
+def _warnings_into(notes: Notes) -> Iterator[None]:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        yield
+    for warning in caught:
+        notes.warn(str(warning.message))
+
+
+def _cv_scores(
+    estimator: Any, tuning: Tuning | None, design: Design, n_classes: int, options: Options
+) -> Scores:
+    X, data = design.train.X, design.train.data
+    if X.size > _MOST_ENTRIES_TO_CROSS_VALIDATE:
+        return tuning_scores(tuning, data) if tuning else {}
+    with _warnings_into(Notes()):  # they would repeat those of the full fit
+        return mean_scores(
+            cross_validate(estimator, X, data, design.folds, n_classes, options.verbose)
+        )
+
+
+def _summary(model: Any, design: Design, schema: Schema, notes: Notes) -> Any:
+    X, data = design.whole.X, design.whole.data
+    if X.shape[1] > _MOST_SUMMARY_TERMS:
+        notes.warn(f"No table of coefficients: there are over {_MOST_SUMMARY_TERMS:,} terms.")
+        return None
+    names = [feature.name for feature in design.recipe.features()]
+    return lineal.summarize(model, X, data.y, sample_weight=data.weights, names=names)
+
+
+def _warn_if_no_better(intervals: Intervals, baseline: Scores, notes: Notes) -> None:
+    metric = "r2" if "r2" in baseline else "roc_auc"
+    if metric in intervals and intervals[metric][0] <= max(baseline[metric] or 0, 0):
+        notes.warn("On the held-out rows, the model is not clearly better than the baseline.")
+
+
+def _column_kinds(schema: Schema, design: Design) -> dict[str, str]:
+    if design.recipe.indexed is not None:
+        return {design.recipe.indexed.column: "number"}
+    return {field.name: field.kind for field in schema.fields}
+
+
+def _penalty_of(estimator: Any) -> dict[str, float]:
+    settings = estimator.get_params()
+    names = [name for name in ("alpha", "C", "l1_ratio", "threshold") if name in settings]
+    return {name: float(settings[name]) for name in names if np.isfinite(settings[name] or 0)}

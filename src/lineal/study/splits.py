@@ -1,0 +1,96 @@
+"""Which rows are held out and which share a fold: at random, by class, by group or by time."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lineal.study.options import Options
+from lineal.tables.columns.dataset import Dataset
+from lineal.tables.notes import count
+from lineal.tables.table import Indices
+
+Split = tuple[Indices, Indices]
+_FEWEST_ROWS = 10
+
+
+def check_size(data: Dataset, classify: bool) -> None:
+    if len(data) < _FEWEST_ROWS:
+        raise ValueError(
+            f"Too few rows to fit and score a model: {count(len(data), 'usable row')}, "
+            f"and at least {_FEWEST_ROWS} are needed."
+        )
+    if classify and np.sort(np.bincount(data.y))[-2] < 3:
+        raise ValueError("Too few rows to fit and score a model: two classes need 3 rows each.")
+
+
+def describe_split(data: Dataset, classify: bool) -> str:
+    if data.times is not None:
+        return "the latest rows"
+    if data.groups is not None:
+        return "whole groups"
+    return "at random, by class" if classify else "at random"
+
+
+def hold_out(data: Dataset, options: Options, classify: bool) -> Split:
+    """The training rows and the test rows, each in the table's order."""
+    rng = np.random.default_rng(options.seed)
+    if data.times is not None:
+        is_test = data.times >= np.quantile(data.times, 1 - options.test_size, method="higher")
+    elif data.groups is not None:
+        _, groups = np.unique(data.groups, return_inverse=True)
+        is_test = _draw(np.zeros(groups.max() + 1, np.intp), options.test_size, rng)[groups]
+    else:
+        is_test = _draw(_strata(data, classify), options.test_size, rng)
+    train, test = np.flatnonzero(~is_test), np.flatnonzero(is_test)
+    if not len(test) or len(train) < 2:
+        raise ValueError(
+            f"Holding out {describe_split(data, classify)} leaves {count(len(train), 'row')} to "
+            f"train on and {len(test):,} to test on. See --test-size, --time and --group."
+        )
+    return train, test
+
+
+def make_folds(data: Dataset, options: Options, classify: bool) -> list[Split]:
+    """With times, each fold is tested on the stretch after the rows that it is trained on."""
+    rng = np.random.default_rng([options.seed, 1])
+    fold: Indices
+    if data.times is not None:
+        shares = np.arange(1, options.folds + 1) / (options.folds + 1)
+        cuts = np.unique(np.quantile(data.times, shares, method="higher"))
+        fold = np.searchsorted(cuts[cuts > data.times.min()], data.times, side="right")
+        folds = [(fold < k, fold == k) for k in range(1, fold.max() + 1)]
+    else:
+        if data.groups is None:
+            fold = _deal(_strata(data, classify), options.folds, rng)
+        else:
+            _, groups = np.unique(data.groups, return_inverse=True)
+            fold = _deal(np.zeros(groups.max() + 1, np.intp), options.folds, rng)[groups]
+        folds = [(fold != k, fold == k) for k in range(fold.max() + 1)]
+    if classify:
+        folds = [(train, test) for train, test in folds if train.any() and np.ptp(data.y[train])]
+    if len(folds) < 2:
+        raise ValueError("Too few training rows, groups or times to cross-validate.")
+    return [(np.flatnonzero(train), np.flatnonzero(test)) for train, test in folds]
+
+
+def _strata(data: Dataset, classify: bool) -> Indices:
+    return data.y if classify else np.zeros(len(data), np.intp)
+
+
+def _shuffled_strata(strata: Indices, rng: np.random.Generator) -> list[Indices]:
+    return [rng.permutation(np.flatnonzero(strata == each)) for each in range(strata.max() + 1)]
+
+
+def _draw(strata: Indices, share: float, rng: np.random.Generator) -> NDArray[np.bool_]:
+    """A share of each stratum. One of three rows or more gives a row, and keeps two."""
+    drawn = np.zeros(len(strata), dtype=bool)
+    for rows in _shuffled_strata(strata, rng):
+        drawn[rows[: max(0, min(max(round(share * len(rows)), 1), len(rows) - 2))]] = True
+    return drawn
+
+
+def _deal(strata: Indices, folds: int, rng: np.random.Generator) -> Indices:
+    if folds > len(strata):
+        raise ValueError(f"--folds is {folds}, with only {len(strata)} training rows or groups.")
+    fold = np.empty(len(strata), np.intp)
+    fold[np.concatenate(_shuffled_strata(strata, rng))] = np.arange(len(strata)) % folds
+    return fold

@@ -1,0 +1,1 @@
+"""Views draw the records of a study. They fit nothing."""

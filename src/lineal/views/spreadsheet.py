@@ -1,0 +1,27 @@
+"""Frames as CSV that a spreadsheet opens without running any of it."""
+
+from typing import BinaryIO
+
+import polars as pl
+
+from lineal.views.text import printable
+
+_FORMULA = r"^(?:[=+\-@].|[\t\r])"
+
+
+def write_csv(frame: pl.DataFrame, file: BinaryIO) -> None:
+    inert = pl.DataFrame([_inert(column) for column in frame])
+    inert.columns = _inert(pl.Series(frame.columns)).to_list()
+    if file.isatty():
+        file.write(printable(inert.write_csv()).encode())
+    else:
+        inert.write_csv(file)
+
+
+def _inert(column: pl.Series) -> pl.Series:
+    """An apostrophe makes a spreadsheet take `=1+1` as text. A signed number needs none."""
+    if column.dtype not in (pl.String, pl.Enum):
+        return column
+    text = column.cast(pl.String)
+    is_formula = text.str.contains(f"(?s){_FORMULA}") & ~text.str.contains(r"^[+-][\d.,]+$")
+    return ("'" + text).zip_with(is_formula, text).rename(column.name) if is_formula.any() else text
