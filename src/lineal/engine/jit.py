@@ -62,6 +62,7 @@ def _overload(cls: type, name: str, method: Callable[..., Any]) -> None:
         def choose(self: Any, *_: Any) -> Callable[..., Any] | None:
             return by_class.get(self.instance_class)
 
+        choose.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
         options = {"fastmath": _VECTORISE, **_OPTIONS}
         overload_method(numba.types.BaseNamedTuple, name, jit_options=options, strict=False)(choose)
     _METHODS[name][cls] = method

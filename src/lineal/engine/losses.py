@@ -1,13 +1,19 @@
 """Losses of one row, as functions of its target y and its linear predictor z. None sees X.
 
-A smooth loss is a `value`, a `slope` and a `curvature`. That is all that any solver needs.
+A smooth loss is a `value`, a `slope`, a `curvature` and a `link`, the constant z that is best
+for targets of a given mean. That is all that any solver needs.
 """
 
 import math
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from lineal.engine.arrays import Floats
 from lineal.engine.jit import inlined_methods
+
+# The share given to a class with no rows, whose best intercept would be minus infinity.
+_RAREST = 1e-15
 
 
 class ScalarLoss(Protocol):
@@ -18,6 +24,7 @@ class ScalarLoss(Protocol):
     def value(self, y: float, z: float) -> float: ...
     def slope(self, y: float, z: float) -> float: ...
     def curvature(self, y: float, z: float) -> float: ...
+    def link(self, mean: Floats) -> Floats: ...
 
 
 @inlined_methods
@@ -34,6 +41,9 @@ class Squared(NamedTuple):
 
     def curvature(self, y: float, z: float) -> float:
         return 1.0
+
+    def link(self, mean: Floats) -> Floats:
+        return mean
 
 
 @inlined_methods
@@ -53,6 +63,9 @@ class Logistic(NamedTuple):
     def curvature(self, y: float, z: float) -> float:
         odds = math.exp(-abs(z))
         return odds / (1.0 + odds) ** 2
+
+    def link(self, mean: Floats) -> Floats:
+        return np.log(np.maximum(mean, _RAREST) / np.maximum(1.0 - mean, _RAREST))
 
 
 @inlined_methods
@@ -77,6 +90,10 @@ class Softmax(NamedTuple):
         for k in range(len(z)):
             probabilities[k] *= share
         return math.log1p(others) + float(z[top] - z[int(y)])
+
+    def link(self, mean: Floats) -> Floats:
+        logs: Floats = np.log(np.maximum(mean, _RAREST))
+        return logs - float(logs.mean())
 
 
 # The losses below have no useful curvature, so they serve gradient descent only.

@@ -1,7 +1,7 @@
 """What every kind of matrix offers. Each operation runs on one thread."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from lineal.engine.arrays import Floats, Indices
 
@@ -56,8 +56,9 @@ class Matrix(Protocol):
     def add_column_sums(self, weight: Floats, out: Floats) -> None:
         """Add weighted sums to out[0] and squares to out[1]; raise out[2] to the largest |x|."""
 
-    def row_gram(self, weight: Floats) -> Floats:
-        """X diag(weight) X'."""
+    @staticmethod
+    def row_gram(parts: list[Any], weight: Floats) -> Floats:
+        """X diag(weight) X' for the X that stacks these parts. It alone uses several threads."""
 
     def to_array(self) -> Floats: ...
 

@@ -1,11 +1,13 @@
 """A NumPy array of any layout and real type, read in place."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lineal.engine import threads
 from lineal.engine.arrays import Floats, Indices, read_only
 from lineal.engine.jit import kernel
 from lineal.engine.matrices.base import Compressed, Size
@@ -41,7 +43,10 @@ class Dense:
         return (slice(start, start + step) for start in range(0, rows, step))
 
     def take_rows(self, rows: slice | Indices) -> "Dense":
-        return Dense(self.values[rows], self.shift)
+        values = self.values[rows]
+        if isinstance(rows, slice) and rows.step and values.itemsize not in values.strides:
+            values = values.copy()  # Spaced rows of column-major memory would be slow each pass.
+        return Dense(values, self.shift)
 
     def take_columns(self, columns: Indices) -> "Dense":
         values = self.values
@@ -80,10 +85,22 @@ class Dense:
     def add_column_sums(self, weight: Floats, out: Floats) -> None:
         _add_column_sums(read_only(np.ascontiguousarray(self.values)), read_only(weight), out)
 
-    def row_gram(self, weight: Floats) -> Floats:
-        scaled = self.values if (weight == 1).all() else self.values * np.sqrt(weight)
-        gram: Floats = scaled @ scaled.T
-        return gram
+    @staticmethod
+    def row_gram(parts: list["Dense"], weight: Floats) -> Floats:
+        n_rows, width, shares = sum(part.shape[0] for part in parts), 1024, threads.count()
+
+        def add_share(share: int) -> Floats:
+            gram = np.zeros((n_rows, n_rows))
+            for start in range(share * width, len(weight), shares * width):
+                band = slice(start, start + width)
+                scaled = np.vstack([part.values[:, band] for part in parts], dtype=np.float64)
+                if parts[0].shift is not None:
+                    scaled -= parts[0].shift[band]
+                scaled *= np.sqrt(weight[band])
+                gram += scaled @ scaled.T
+            return gram
+
+        return functools.reduce(np.add, threads.each(add_share, range(shares)))
 
     def to_array(self) -> Floats:
         return self.values

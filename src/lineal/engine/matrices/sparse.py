@@ -60,7 +60,7 @@ class Sparse:
         return (slice(*ends) for ends in pairwise([*range(0, rows, step), rows]))
 
     def take_rows(self, rows: slice | Indices) -> "Sparse":
-        if not isinstance(rows, slice):
+        if not isinstance(rows, slice) or rows.step:
             return Sparse.from_scipy(self._to_scipy()[rows])
         starts = self.arrays.starts[rows.start : rows.stop + 1]
         return Sparse(self.arrays._replace(starts=starts), self.n_columns)
@@ -99,9 +99,11 @@ class Sparse:
     def add_column_sums(self, weight: Floats, out: Floats) -> None:
         _add_column_sums(*self.arrays, read_only(weight), out)
 
-    def row_gram(self, weight: Floats) -> Floats:
-        gram = np.zeros((self.shape[0], self.shape[0]))
-        Sparse.from_scipy(self._to_scipy().T).add_gram(weight, gram)
+    @staticmethod
+    def row_gram(parts: list["Sparse"], weight: Floats) -> Floats:
+        stacked = scipy.sparse.vstack([part._to_scipy() for part in parts])
+        gram = np.zeros((stacked.shape[0], stacked.shape[0]))
+        Sparse.from_scipy(stacked.T).add_gram(weight, gram)
         return gram
 
     def to_array(self) -> Floats:
