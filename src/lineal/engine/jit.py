@@ -30,6 +30,14 @@ def exact_kernel(function: Function) -> Function:
     return _compile(function, fastmath=False)
 
 
+def flat_kernel(function: Function) -> Function:
+    """Compile a loop of many tiny calls as one body. It must not allocate an array.
+
+    Counting references and passing tuples of arrays would cost more than such calls' arithmetic.
+    """
+    return _compile(function, fastmath=_VECTORISE, _nrt=False, forceinline=True)
+
+
 def inlined(function: Function) -> Function:
     """Let kernels call a function, which stays plain Python for everyone else."""
     return cast(Function, register_jitable(fastmath=_VECTORISE, **_OPTIONS)(function))
@@ -68,11 +76,11 @@ def _overload(cls: type, name: str, method: Callable[..., Any]) -> None:
     _METHODS[name][cls] = method
 
 
-def _compile(function: Function, fastmath: set[str] | bool) -> Function:
+def _compile(function: Function, fastmath: set[str] | bool, **options: bool) -> Function:
     # Numba notices edits to a kernel's own file only. Its cache files are named after the
     # kernel, so the name carries a digest of everything that may be inlined from elsewhere.
     function.__qualname__ += f"_{_inlined_sources_digest()}"
-    compiled = numba.njit(nogil=True, fastmath=fastmath, **_OPTIONS)(function)
+    compiled = numba.njit(nogil=True, fastmath=fastmath, **_OPTIONS, **options)(function)
     with contextlib.suppress(RuntimeError):  # No writable folder: compile in each process.
         compiled.enable_caching()
     return cast(Function, compiled)

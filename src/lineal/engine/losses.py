@@ -96,7 +96,20 @@ class Softmax(NamedTuple):
         return logs - float(logs.mean())
 
 
-# The losses below have no useful curvature, so they serve gradient descent only.
+# The losses below serve gradient descent only, which needs no curvature.
+
+
+@inlined_methods
+class SignedSquared(NamedTuple):
+    """Adaline's loss: squared, with the classes 0 and 1 standing at -1 and 1."""
+
+    outputs: int = 1
+
+    def value(self, y: float, z: float) -> float:
+        return 0.5 * self.slope(y, z) ** 2
+
+    def slope(self, y: float, z: float) -> float:
+        return z - (2.0 * y - 1.0)
 
 
 @inlined_methods

@@ -37,7 +37,7 @@ class Sparse:
         """Sum any entries stored twice. Products are right with them, but squares are not."""
         if not _has_repeats(*self.arrays[:2], np.full(self.n_columns, -1, dtype=np.int32)):
             return self
-        summed = self._to_scipy().copy()
+        summed = self.to_scipy().copy()
         summed.sum_duplicates()
         return Sparse.from_scipy(summed)
 
@@ -61,7 +61,7 @@ class Sparse:
 
     def take_rows(self, rows: slice | Indices) -> "Sparse":
         if not isinstance(rows, slice) or rows.step:
-            return Sparse.from_scipy(self._to_scipy()[rows])
+            return Sparse.from_scipy(self.to_scipy()[rows])
         starts = self.arrays.starts[rows.start : rows.stop + 1]
         return Sparse(self.arrays._replace(starts=starts), self.n_columns)
 
@@ -77,7 +77,7 @@ class Sparse:
     def shifted(self, shift: Floats) -> "Sparse":
         # Only columns far from zero are shifted, and those are nearly full already.
         ones = scipy.sparse.csr_array(np.ones((self.shape[0], 1)))
-        return Sparse.from_scipy(self._to_scipy() - ones @ scipy.sparse.csr_array(shift[None]))
+        return Sparse.from_scipy(self.to_scipy() - ones @ scipy.sparse.csr_array(shift[None]))
 
     def loaded(self) -> "Sparse":
         return self
@@ -101,19 +101,19 @@ class Sparse:
 
     @staticmethod
     def row_gram(parts: list["Sparse"], weight: Floats) -> Floats:
-        stacked = scipy.sparse.vstack([part._to_scipy() for part in parts])
+        stacked = scipy.sparse.vstack([part.to_scipy() for part in parts])
         gram = np.zeros((stacked.shape[0], stacked.shape[0]))
         Sparse.from_scipy(stacked.T).add_gram(weight, gram)
         return gram
 
     def to_array(self) -> Floats:
-        array: Floats = self._to_scipy().toarray()
+        array: Floats = self.to_scipy().toarray()
         return array
 
     def compressed(self) -> Compressed:
         return self.arrays
 
-    def _to_scipy(self) -> Any:
+    def to_scipy(self) -> Any:
         starts, columns, values = self.arrays
         own = slice(int(starts[0]), int(starts[-1]))
         offsets = (starts - starts[0]).astype(np.int32 if own.stop < 2**31 else np.int64)

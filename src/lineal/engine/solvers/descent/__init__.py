@@ -1,0 +1,1 @@
+"""Gradient descent: `neuron` trains one layer, and `backpropagation` a stack of them."""

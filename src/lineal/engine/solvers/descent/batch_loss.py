@@ -1,0 +1,70 @@
+"""A row's loss, taken over a batch. z[k, r] is output k of row r, and likewise `slopes`."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lineal.engine.arrays import Floats, read_only
+from lineal.engine.jit import flat_kernel, inlined_methods
+from lineal.engine.losses import Hinge, Huber, Logistic, Mistake, SignedSquared, Softmax, Squared
+
+OutputLoss = Squared | Huber | Logistic | Hinge | Mistake | SignedSquared
+RowLoss = OutputLoss | Softmax
+
+
+@inlined_methods
+class EachOutput(NamedTuple):
+    """A scalar loss. With several outputs, each tells its own class from the rest."""
+
+    loss: OutputLoss
+
+    def differentiate(self, y: Floats, weight: Floats, z: Floats, slopes: Floats) -> float:
+        """Write the weighted slopes, and return the weighted sum of the losses."""
+        total = 0.0
+        for k in range(len(z)):
+            for r in range(len(y)):
+                target = y[r] if len(z) == 1 else 1.0 if y[r] == k else 0.0
+                value, slope = self.loss.value(target, z[k, r]), self.loss.slope(target, z[k, r])
+                # Some losses are finite even where z is not. The product with 0 passes NaN on.
+                total += weight[r] * value + 0.0 * z[k, r]
+                slopes[k, r] = weight[r] * slope
+        return total
+
+
+@inlined_methods
+class AllOutputs(NamedTuple):
+    """Softmax, in which the outputs of a row compete."""
+
+    loss: Softmax
+
+    def differentiate(self, y: Floats, weight: Floats, z: Floats, slopes: Floats) -> float:
+        total = 0.0
+        for r in range(len(y)):
+            total += weight[r] * self.loss.value_and_probabilities(y[r], z[:, r], slopes[:, r])
+            slopes[int(y[r]), r] -= 1.0
+            for k in range(len(z)):
+                slopes[k, r] *= weight[r]
+        return total
+
+
+BatchLoss = EachOutput | AllOutputs
+
+
+def over_batch(loss: RowLoss) -> BatchLoss:
+    return AllOutputs(loss) if isinstance(loss, Softmax) else EachOutput(loss)
+
+
+def loss_and_slopes(loss: RowLoss, y: Floats, weight: Floats, z: Floats) -> tuple[float, Floats]:
+    """`differentiate`, for callers outside kernels."""
+    z = np.ascontiguousarray(z, dtype=np.float64)
+    slopes = np.empty(z.shape)
+    return _differentiate(over_batch(loss), read_only(y), read_only(weight), z, slopes), slopes
+
+
+def mean_loss(loss: RowLoss, y: Floats, weight: Floats, z: Floats) -> float:
+    return loss_and_slopes(loss, y, weight, z)[0] / float(weight.sum())
+
+
+@flat_kernel
+def _differentiate(loss: BatchLoss, y: Floats, weight: Floats, z: Floats, slopes: Floats) -> float:
+    return loss.differentiate(y, weight, z, slopes)

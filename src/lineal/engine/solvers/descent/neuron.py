@@ -1,0 +1,171 @@
+"""One neuron, trained by gradient descent.
+
+Objective: mean(weight * loss(y, Xw + b)) + l1 * |w|₁ + l2 * |w|² / 2.
+
+Method: each batch of rows takes the step `w -= size * (mean gradient + l2 * w)`, in the user's
+units under a named schedule and in scaled units under the automatic one. A step costs only its
+rows' entries (see `weights`). The result is the last weights, their average over the steps, or
+the best on validation rows.
+
+Chosen by the SGD estimators, the perceptron and Adaline, and never in place of an exact solver.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from lineal.engine.arrays import Floats, Indices
+from lineal.engine.losses import Mistake
+from lineal.engine.matrices.batches import Batches, batches, weight_order
+from lineal.engine.matrices.scaling import RunningMoments, Scaling, Stored, tidy
+from lineal.engine.solvers.descent import automatic
+from lineal.engine.solvers.descent.baseline import baseline
+from lineal.engine.solvers.descent.batch_loss import over_batch
+from lineal.engine.solvers.descent.epochs import Clock, Recipe, Record, Sample, run_epochs
+from lineal.engine.solvers.descent.records import (
+    Diverged,
+    History,
+    Neuron,
+    Settings,
+    training_weight,
+)
+from lineal.engine.solvers.descent.stopping import Plateau
+from lineal.engine.solvers.descent.weights import Weights
+
+# The compiled loop returns after about this much work, so that Ctrl-C and the bar stay prompt.
+_ENTRIES_PER_CALL = 50_000_000
+_ENTRIES_PER_ROW = 30  # What a row costs besides its entries.
+_LEAST_ROWS_PER_SETTLING = 8
+
+
+def train(
+    X: Stored,
+    y: Floats,
+    weight: Floats,
+    parts: list[Indices],
+    neuron: Neuron,
+    settings: Settings,
+    advance: Callable[[int, int], None],
+) -> tuple[Neuron, History]:
+    """Train on the rows `parts[0]`, validating on `parts[1]` if there is one."""
+    loss, n_rows = settings.loss, len(parts[0])
+    batch = min(settings.batch_size or n_rows, n_rows)
+    seen = training_weight(weight, parts)
+    neuron = neuron._replace(
+        rows_seen=neuron.rows_seen + n_rows, weight_seen=neuron.weight_seen + float(seen.sum())
+    )
+    if settings.schedule is None or settings.batch_size is None:
+        weight = weight * (neuron.rows_seen / neuron.weight_seen)
+
+    yardstick = 0.0 if settings.epochs.tol is None else baseline(loss, y, seen).yardstick
+    if settings.schedule is None:
+        X = tidy(X)
+        neuron, shape = automatic.adapt(neuron, X, y, seen, settings)
+        noisy = settings.streaming or batch < n_rows
+        scaling, schedule = shape.scaling, automatic.schedule(shape, loss, X, batch, noisy)
+        stopping = automatic.with_step_control(settings.epochs.stopping(yardstick), loss)
+    else:
+        scaling, schedule = Scaling.identity(X.shape[1]), settings.schedule
+        stopping = settings.epochs.stopping(yardstick, schedule.first)
+
+    layout = _Layout(scaling, weight_order(X), loss.outputs)
+    weights = _working_weights(neuron, layout, settings)
+    recipe = Recipe(
+        schedule,
+        stopping,
+        settings.fit_intercept,
+        settings.shuffle and batch < n_rows,
+        settings.seed,
+        settings.average_from,
+        _settling_period(neuron.moments, X, seen) if len(weights.l1) or len(weights.l2) else 0,
+        # A plain perceptron that makes no mistake in an epoch will never move again.
+        isinstance(loss, Mistake) and not (settings.l1 or settings.l2 or settings.average_from),
+    )
+    readers = batches(X, scaling, parts, settings.batch_size, loss.outputs)
+    samples = [_sample(*pair, y, weight, settings) for pair in zip(readers, parts, strict=True)]
+    cost = (X.size.entries + _ENTRIES_PER_ROW * len(y)) * loss.outputs
+    model, clock, history = _run(samples, weights, recipe, neuron.clock, cost, settings, advance)
+
+    coef, intercept = layout.unflatten(model)
+    latest = list(layout.unflatten(weights.values)) if clock.averaged else None
+    paid = layout.by_output(weights.l1_paid) if settings.l1 > 0 else None
+    trained = neuron._replace(coef=coef, intercept=intercept, latest=latest, l1_paid=paid)
+    return trained._replace(clock=clock), history
+
+
+class _Layout(NamedTuple):
+    """Between the user's coefficients and the flat, scaled weights that the loop steps on."""
+
+    scaling: Scaling
+    order: Literal["C", "F"]
+    outputs: int
+
+    def flatten(self, coef: Floats, intercept: Floats) -> Floats:
+        coef, intercept = self.scaling.apply(coef, intercept)
+        return np.concatenate([coef.ravel(self.order), intercept])
+
+    def unflatten(self, flat: Floats) -> tuple[Floats, Floats]:
+        return self.scaling.undo(self.by_output(flat[: -self.outputs]), flat[-self.outputs :])
+
+    def by_output(self, flat: Floats) -> Floats:
+        return flat.reshape((self.outputs, -1), order=self.order)
+
+    def for_each_output(self, by_column: Floats) -> Floats:
+        return by_column[None].repeat(self.outputs, axis=0).ravel(self.order)
+
+
+def _working_weights(neuron: Neuron, layout: _Layout, settings: Settings) -> Weights:
+    scale, unused = layout.scaling.scale, np.empty(0)
+    model = layout.flatten(neuron.coef, neuron.intercept)
+    values = model if neuron.latest is None else layout.flatten(*neuron.latest)
+    sums = model * neuron.clock.averaged if settings.average_from else unused
+    l1 = paid = l2 = unused
+    if settings.l1 > 0:
+        l1 = layout.for_each_output(settings.l1 * scale)
+        paid = np.zeros(len(l1)) if neuron.l1_paid is None else neuron.l1_paid.flatten(layout.order)
+    if settings.l2 > 0 and settings.schedule is None:
+        l2 = layout.for_each_output(settings.l2 * scale**2)
+    return Weights(values, sums, neuron.coef.size, 0.0 if len(l2) else settings.l2, l2, l1, paid)
+
+
+def _settling_period(moments: RunningMoments | None, X: Stored, weight: Floats) -> int:
+    """Settling reads every weight, so it waits for rows that hold twice as many entries."""
+    filled = (moments or RunningMoments.of(X, weight)).filled
+    return max(round(2 * len(filled) / max(float(filled.sum()), 1.0)), _LEAST_ROWS_PER_SETTLING)
+
+
+def _sample(X: Batches, rows: Indices, y: Floats, weight: Floats, settings: Settings) -> Sample:
+    room = settings.loss.outputs, min(settings.batch_size or len(rows), len(rows))
+    own = weight[rows]
+    return Sample(X, rows.copy(), y[rows], own, float(own.sum()), np.empty(room), np.empty(room))
+
+
+def _run(
+    samples: list[Sample],
+    weights: Weights,
+    recipe: Recipe,
+    clock: Clock,
+    epoch_cost: int,
+    settings: Settings,
+    advance: Callable[[int, int], None],
+) -> tuple[Floats, Clock, History]:
+    loss, limit, validating = over_batch(settings.loss), settings.epochs.limit, len(samples) > 1
+    latest, best = np.empty((2, len(weights.values) if validating else 0))
+    plateau, done, losses = Plateau(), 0, []
+    while done < limit and not plateau.stopped:
+        room = np.zeros((2, min(math.ceil(_ENTRIES_PER_CALL / epoch_cost), limit - done)))
+        record = Record(room[0], room[1], latest, best)
+        ran, clock, plateau = run_epochs(
+            loss, samples[0], samples[-1], weights, recipe, clock, plateau, record
+        )
+        losses.append(room[:, :ran])
+        done += ran
+        if not (np.isfinite(room[:, ran - 1]).all() and np.isfinite(weights.values).all()):
+            raise Diverged(done)
+        advance(done, limit)
+    training, validation = np.concatenate(losses, axis=1)
+    history = History(training, validation[: done if validating else 0], plateau.stopped)
+    model = weights.sums / clock.averaged if clock.averaged else weights.values
+    return best if validating else model, clock, history

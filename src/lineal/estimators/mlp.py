@@ -1,0 +1,214 @@
+"""Multi-layer perceptrons: stacked neurons, trained by backpropagation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
+
+from lineal.engine.arrays import Floats
+from lineal.engine.losses import Logistic, Softmax, Squared
+from lineal.engine.matrices.scaling import RunningMoments, UnusableValues
+from lineal.engine.solvers.descent import backpropagation, network
+from lineal.engine.solvers.descent.backpropagation import Network, NetworkSettings
+from lineal.engine.solvers.descent.batch_loss import RowLoss
+from lineal.engine.solvers.descent.network import ACTIVATIONS, Layer
+from lineal.engine.solvers.descent.optimisers import Adam, Momentum, Optimiser
+from lineal.engine.solvers.descent.records import History
+from lineal.engine.solvers.descent.schedules import named_schedule
+from lineal.estimators import parameters
+from lineal.estimators.descent import (
+    RULES,
+    Descent,
+    DescentClassifier,
+    DescentRegressor,
+    Job,
+    plain,
+)
+from lineal.estimators.inputs import check_features, check_numeric_target, refuse_values
+from lineal.estimators.parameters import BOOLEAN, COUNT, Rule, one_of
+from lineal.estimators.predictions import log_probabilities, probabilities
+
+_USUAL_BATCH = 200
+# With fewer rows than this, a tenth of them is too few to judge by.
+_LEAST_ROWS_TO_VALIDATE = 200
+
+_BELOW_ONE = parameters.number("a number from 0 to below 1", lambda value: 0 <= value < 1)
+_RULES = RULES | {
+    "hidden_layer_sizes": Rule(
+        "the number of neurons in each hidden layer, such as (100, 50)",
+        lambda value: all(map(COUNT.test, value if np.iterable(value) else [value])),
+    ),
+    "activation": one_of(*ACTIVATIONS),
+    "solver": one_of("adam", "sgd"),
+    "standardize": BOOLEAN,
+    "batch_size": Rule(
+        f"{COUNT.description}, 'auto' or 'full'",
+        lambda value: COUNT.test(value) or one_of("auto", "full").test(value),
+    ),
+    "learning_rate": one_of("constant", "invscaling", "adaptive"),
+    "learning_rate_init": parameters.POSITIVE,
+    "early_stopping": Rule(
+        "True, False or 'auto'", lambda value: BOOLEAN.test(value) or one_of("auto").test(value)
+    ),
+    "momentum": parameters.FRACTION,
+    "nesterovs_momentum": BOOLEAN,
+    "beta_1": _BELOW_ONE,
+    "beta_2": _BELOW_ONE,
+    "epsilon": parameters.POSITIVE,
+    "class_weight": parameters.CLASS_WEIGHT,
+}
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _MLP(Descent, BaseEstimator):
+    hidden_layer_sizes: Any = field(default=(100,), kw_only=False)
+    activation: str = field(default="relu", kw_only=False)
+    solver: str = "adam"
+    alpha: float = 1e-4
+    standardize: bool = True
+    batch_size: int | str = "auto"
+    learning_rate: str = "constant"
+    learning_rate_init: float = 0.01
+    power_t: float = 0.5
+    momentum: float = 0.9
+    nesterovs_momentum: bool = True
+    beta_1: float = 0.9
+    beta_2: float = 0.999
+    epsilon: float = 1e-8
+    max_iter: int = 500
+    n_iter_no_change: int = 10
+    early_stopping: bool | str = "auto"
+
+    _rules = _RULES
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train from random weights, or from the last fit's if `warm_start`."""
+        return self._fit(X, y, sample_weight, streaming=False)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _row_loss(self) -> RowLoss:
+        raise NotImplementedError
+
+    def _validates(self, n_rows: int, streaming: bool) -> bool:
+        if self.early_stopping == "auto":
+            return n_rows >= _LEAST_ROWS_TO_VALIDATE and self.tol is not None and not streaming
+        return super()._validates(n_rows, streaming)
+
+    def _train(self, job: Job, advance: Callable[[int, int], None]) -> History:
+        y = job.y.reshape(len(job.y), -1)
+        settings = self._settings(job, y.shape[1])
+        trained, history = backpropagation.train(
+            job.X, y, job.weight, job.parts, self._network(settings.widths), settings, advance
+        )
+        self.state_ = plain(trained)
+        coefs, intercepts = zip(*self.state_.pop("layers"), strict=True)
+        self.coefs_, self.intercepts_ = list(coefs), list(intercepts)
+        self.n_layers_, self.n_outputs_ = len(settings.widths), settings.widths[-1]
+        return history
+
+    def _settings(self, job: Job, n_targets: int) -> NetworkSettings:
+        loss, hidden = self._row_loss(), np.atleast_1d(self.hidden_layer_sizes).tolist()
+        optimiser: Optimiser = Adam(self.beta_1, self.beta_2, self.epsilon)
+        if self.solver == "sgd":
+            optimiser = Momentum(self.momentum, bool(self.nesterovs_momentum))
+        named_sizes: dict[int | str, int] = {"auto": _USUAL_BATCH, "full": len(job.y)}
+        return NetworkSettings(
+            loss=loss,
+            widths=[job.X.shape[1], *hidden, n_targets * loss.outputs],
+            activation=self.activation,
+            alpha=float(self.alpha),
+            standardize=bool(self.standardize),
+            optimiser=optimiser,
+            schedule=named_schedule(self.learning_rate, self.learning_rate_init, self.power_t),
+            batch_size=int(named_sizes.get(self.batch_size, self.batch_size)),
+            shuffle=bool(self.shuffle),
+            seed=job.seed,
+            epochs=job.epochs,
+        )
+
+    def _network(self, widths: list[int]) -> Network | None:
+        """The network to carry on from, if there is one."""
+        if not self.__sklearn_is_fitted__():
+            return None
+        fitted = [len(self.coefs_[0]), *map(len, self.intercepts_)]
+        if fitted != widths:
+            raise ValueError(f"Layers of sizes {fitted} cannot carry on as {widths}. Fit afresh.")
+        moments = {
+            name: RunningMoments(**self.state_[name]) if name in self.state_ else None
+            for name in ("moments", "target_moments")
+        }
+        return Network(list(map(Layer, self.coefs_, self.intercepts_)), **self.state_ | moments)
+
+    def _advice(self, job: Job) -> str:
+        return f"Try learning_rate_init={self.learning_rate_init / 10:.1g}, with standardize=True."
+
+    def _outputs(self, X: Any) -> NDArray[Any]:
+        """The last layer's z: a number for each row, or a column for each of several outputs."""
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        X = check_features(self, X, reset=False)
+        layers = list(map(Layer, self.coefs_, self.intercepts_))
+        try:
+            z = network.predict(X, layers, ACTIVATIONS[self.activation])
+        except UnusableValues:
+            refuse_values(self, X)
+        return z[:, 0] if z.shape[1] == 1 else z
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class MLPRegressor(RegressorMixin, _MLP, DescentRegressor):
+    """Stacked neurons that predict one or several numbers, trained on squared loss.
+
+    Columns and targets are scaled for training. `coefs_` and `intercepts_` are in your units.
+    """
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The predicted target of each row."""
+        return self._outputs(X)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def _row_loss(self) -> RowLoss:
+        return Squared()
+
+    def _targets(
+        self, y: Any, weight: Floats, streaming: bool, classes: Any
+    ) -> tuple[Floats, Floats]:
+        return check_numeric_target(self, y, len(weight)), weight
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class MLPClassifier(ClassifierMixin, _MLP, DescentClassifier):
+    """Stacked neurons that end in a sigmoid, or in softmax for several classes.
+
+    Columns are scaled for training. `coefs_` and `intercepts_` are in your units.
+    """
+
+    class_weight: Any = None
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The most probable class of each row."""
+        z = self._outputs(X)
+        return self.classes_[(z > 0).astype(np.intp) if z.ndim == 1 else z.argmax(axis=1)]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability of each class, for each row."""
+        return probabilities(self._outputs(X))
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """The logarithms of `predict_proba`."""
+        return log_probabilities(self._outputs(X))
+
+    def _row_loss(self) -> RowLoss:
+        return Logistic() if len(self.classes_) == 2 else Softmax(len(self.classes_))
