@@ -101,7 +101,7 @@ _RACES = [
          WIDE, "logistic", l1(1 / 100, points=100),
          lineups.WIDE_L1_LOGISTIC, lineups.GLMNET, target=2),
     Race("l1-softmax", "L1 softmax, 5 classes",
-         synthetic(data.dense, 1_000, 5_000, n_classes=5), "softmax", l1(1 / 20),
+         synthetic(data.dense, 1_000, 2_000, n_classes=5), "softmax", l1(1 / 10),
          lineups.L1_SOFTMAX, lineups.GLMNET, target=2),
     Race("text-lasso", "Lasso on text",
          TEXT, "squared", l1(1 / 300),

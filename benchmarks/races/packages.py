@@ -9,7 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 
-# Entrant -> its distribution on PyPI. adelie is apart because it pins NumPy below 2.
+# Entrant -> its distribution on PyPI. adelie pins NumPy below 2, and PyTorch is large.
 ENVIRONMENTS = {
     ".venv-peers": {
         "intelex": "scikit-learn-intelex",
@@ -19,6 +19,7 @@ ENVIRONMENTS = {
         "liblinear": "liblinear-official",
     },
     ".venv-adelie": {"adelie": "adelie"},
+    ".venv-torch": {"torch": "torch"},
 }
 VERSIONS = {}  # of the packages that have run
 

@@ -23,6 +23,8 @@ def solve(problem, tol, clock, lead_in=0):
     with clock:
         seconds = float(session.ask(f"fit {tol}"))
     clock.seconds = seconds
+    if problem.n_folds:
+        clock.extra_bytes = None  # the work was done in forks, which the clock does not see
     session.ask("write")
     weights = session.read("weights").reshape(-1, len(problem.alphas), problem.X.shape[1] + 1)
     weights = weights.transpose(1, 0, 2)
