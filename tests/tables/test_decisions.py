@@ -56,8 +56,12 @@ def features(frame, new=None, **settings):
 def test_roles():
     assert kinds(FRAME) == {
         **dict.fromkeys(["counter", "customerID", "code", "constant"], "dropped"),
-        **{"store_id": "category", "salary": "number", "stars": "number", "colour": "category"},
-        **{"review": "text", "day": "date"},
+        "store_id": "category",
+        "salary": "number",
+        "stars": "number",
+        "colour": "category",
+        "review": "text",
+        "day": "date",
     }
 
 

@@ -102,8 +102,8 @@ def test_legacy_encodings(read, encoding, text):
 
 
 def test_encoding_flag(read):
-    data = "город,цена\nМосква,1\n".encode("cp1251")
-    assert read(data, encoding="cp1251").values["город"] == ["Москва"]
+    data = "miasto,cena\nŁódź,1\n".encode("cp1250")
+    assert read(data, encoding="cp1250").values["miasto"] == ["Łódź"]
     with pytest.raises(ValueError, match="--encoding"):
         read(data, encoding="utf-8")
 
@@ -139,6 +139,12 @@ def test_loose_quotes(read):
 def test_aligned_columns_keep_spaces_and_gaps(read):
     table = read("town       area  price\nNew York   12.5    300\nLima               150\n")
     assert table.values == {"town": ["New York", "Lima"], "area": [12.5, None], "price": [300, 150]}
+
+
+def test_a_short_row_is_reported(read):
+    table = read(CLEAN + "Rome,5.")
+    assert table.values["price"][-1] is None
+    assert "Fewer than 3 fields in 1 row, such as row 6" in table.said
 
 
 @pytest.mark.parametrize("rows_above", [1, 200])

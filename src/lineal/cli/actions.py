@@ -74,7 +74,9 @@ def _deliver(model: TableModel, out: Path | None, name: str, as_json: bool) -> N
     path = destinations.make_run_folder(out, name) / destinations.MODEL_FILE
     save(model, path)
     if as_json:
-        screen.show_json(msgspec.structs.asdict(model.study) | {"model_file": str(path)})
+        terms = model.summary and model.summary.to_frame("polars").to_dicts()
+        extras = {"coefficients": terms, "model_file": str(path)}
+        screen.show_json(msgspec.structs.asdict(model.study) | extras)
     else:
         screen.show(terminal.verdict(model.study), "")
         if model.summary is not None:

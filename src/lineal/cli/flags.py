@@ -65,7 +65,7 @@ MODEL = _group(
     no_penalty=(bool, None, "Fit without a penalty, and show standard errors."),
     l1_ratio=(float, "X", "From 0, an L2 penalty, to 1, an L1 penalty."),
     rule=(Literal["min", "1se"], None, "1se: the strongest penalty within a standard error."),
-    threshold=(float, "P", "The probability from which the positive class is predicted."),
+    threshold=(float, "P", "The probability above which the positive class is predicted."),
     degree=(int, "N", "Add powers and interactions of the number columns."),
     weight=(str, "NAME", "The column of row weights."),
     class_weight=(str, "SPEC", "'balanced', or pairs such as 'yes=5,no=1'."),

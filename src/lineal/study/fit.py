@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-import lineal
 from lineal.progress import progress_bar
+from lineal.study.coefficients import coefficient_table
 from lineal.study.design import Design, make_design, read_dataset
 from lineal.study.families import Candidate, choose_candidate
 from lineal.study.model import TableModel, fingerprint_of
@@ -23,7 +23,6 @@ from lineal.tables.notes import Notes
 
 # Past this size, fitting every fold again only to name more scores is not worth the wait.
 _MOST_ENTRIES_TO_CROSS_VALIDATE = 5_000_000
-_MOST_SUMMARY_TERMS = 1_000
 
 
 def fit_table(
@@ -51,7 +50,9 @@ def run_study(source: Source, test_source: Source | None, options: Options) -> T
         outputs = outputs_of(scored, test.X, n_classes)
         with progress_bar("Refitting on all rows", options.verbose):
             final = fit(chosen, whole.X, whole.data)
-        summary = _summary(final, design, schema, notes) if candidate.is_unpenalised else None
+        summary = None
+        if candidate.is_unpenalised:
+            summary = coefficient_table(final, design, schema.target.classes, notes)
     cv = _cv_scores(chosen, tuning, design, n_classes, options)
     scores, intervals = score(test.data, outputs)
     guess = constant_outputs(constant_of(train.data, n_classes), len(test.data))
@@ -126,15 +127,6 @@ def _cv_scores(
         )
 
 
-def _summary(model: Any, design: Design, schema: Schema, notes: Notes) -> Any:
-    X, data = design.whole.X, design.whole.data
-    if X.shape[1] > _MOST_SUMMARY_TERMS:
-        notes.warn(f"No table of coefficients: there are over {_MOST_SUMMARY_TERMS:,} terms.")
-        return None
-    names = [feature.name for feature in design.recipe.features()]
-    return lineal.summarize(model, X, data.y, sample_weight=data.weights, names=names)
-
-
 def _warn_if_no_better(intervals: Intervals, baseline: Scores, notes: Notes) -> None:
     metric = "r2" if "r2" in baseline else "roc_auc"
     if metric in intervals and intervals[metric][0] <= max(baseline[metric] or 0, 0):
@@ -148,6 +140,9 @@ def _column_kinds(schema: Schema, design: Design) -> dict[str, str]:
 
 
 def _penalty_of(estimator: Any) -> dict[str, float]:
-    settings = estimator.get_params()
-    names = [name for name in ("alpha", "C", "l1_ratio", "threshold") if name in settings]
-    return {name: float(settings[name]) for name in names if np.isfinite(settings[name] or 0)}
+    """The strength of the penalty, and its mix and the threshold where they are not the usual."""
+    settings, usual = estimator.get_params(), {"l1_ratio": 0.0, "threshold": 0.5, "C": np.inf}
+    values = {name: settings.get(name) for name in ("alpha", "C", "l1_ratio", "threshold")}
+    if settings.get("penalty", "elasticnet") != "elasticnet":
+        del values["l1_ratio"]
+    return {name: float(x) for name, x in values.items() if x not in (None, usual.get(name))}

@@ -2,13 +2,16 @@
 
 import warnings
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from lineal.inference import Summary
 from lineal.study.records import Evaluation, HeldOut, Outputs, Study
 from lineal.study.scores import constant_outputs, score
 from lineal.study.training import outputs_of
@@ -22,7 +25,7 @@ from lineal.tables.options import ReadOptions
 from lineal.tables.surprises import Surprises
 from lineal.tables.table import Floats, Matrix, Table
 
-_CHUNK_ROWS = 250_000
+_CHUNK_ROWS = 100_000
 
 
 class Predictions(NamedTuple):
@@ -46,7 +49,7 @@ class TableModel:
     fingerprint: list[float]  # of the training rows
     ids: list[str] = field(default_factory=list)
     held_out: HeldOut | None = None
-    summary: Any = None  # the table of `summarize`, for a model without a penalty
+    summary: Summary | None = None  # for a model without a penalty
 
     def __repr__(self) -> str:
         study = self.study
@@ -107,10 +110,11 @@ class TableModel:
             warnings=notes.warnings + surprises.warnings(),
         )
 
-    def chunk_outputs(self, schema: Schema, chunk: Table, surprises: Surprises) -> Outputs:
+    def answer_chunk(self, schema: Schema, chunk: Table) -> tuple[Outputs, Surprises]:
         """The answers for one chunk of cells. It needs nothing from any other chunk."""
+        surprises = Surprises()
         X = self.recipe.matrix(schema.parse(chunk, surprises), surprises)
-        return outputs_of(self.estimator, X, len(self.study.classes))
+        return outputs_of(self.estimator, X, len(self.study.classes)), surprises
 
     def prediction_frame(self, outputs: Outputs) -> pl.DataFrame:
         if not (classes := self.study.classes):
@@ -127,12 +131,11 @@ class TableModel:
         self, source: Source, options: ReadOptions, notes: Notes
     ) -> tuple[pl.DataFrame, Outputs]:
         table, schema = self.schema.read(source, options, notes)
-        surprises = Surprises()
-        parts = [
-            self.chunk_outputs(schema, chunk, surprises) for chunk in table.chunks(_CHUNK_ROWS)
-        ]
-        notes.warnings += surprises.warnings()
-        return table.cells, Outputs.join(parts)
+        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+            answers = pool.map(partial(self.answer_chunk, schema), table.chunks(_CHUNK_ROWS))
+            outputs, surprises = zip(*answers, strict=True)
+        notes.warnings += sum(surprises, Surprises()).warnings()
+        return table.cells, Outputs.join(list(outputs))
 
     def _warned_outputs(self, source: Source, reading: dict[str, Any]) -> Outputs:
         notes = Notes()

@@ -36,12 +36,13 @@ def tune(
     settings |= {"rule": options.rule or "min", "verbose": options.verbose}
     shared = settings.keys() & signature(searcher).parameters.keys()
     search = fit(searcher(**{key: settings[key] for key in shared}), X, data)
+    scored_folds = np.isfinite(search.cv_scores_).all(axis=1)
     tuning = Tuning(
         parameter,
         chosen=float(getattr(search, f"{parameter}_")),
         metric="log_loss" if parameter == "C" else "mse",
         values=getattr(search, f"{parameter}s_").tolist(),
-        losses=(-search.cv_scores_).tolist(),
+        losses=(-search.cv_scores_[scored_folds]).tolist(),
     )
     return search, clone(plain).set_params(**{parameter: tuning.chosen}), tuning
 

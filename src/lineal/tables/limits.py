@@ -20,4 +20,6 @@ UNPACKED_BYTES = Limit(2_000_000_000, "bytes unpacked from a compressed file")
 FEATURES = Limit(10_000_000, "features")
 POLYNOMIAL_FEATURES = Limit(20_000, "polynomial features")
 MATRIX_ENTRIES = Limit(2_000_000_000, "stored entries in the matrix of features")
+# Squares of larger numbers overflow.
+DIGITS = Limit(150, "digits before a number's decimal point")
 CLASSES = Limit(1_000, "classes")

@@ -6,16 +6,16 @@ import polars as pl
 
 from lineal.views.text import printable
 
-_FORMULA = r"^(?:[=+\-@].|[\t\r])"
+_ROWS_AT_ONCE = 200_000
+_FORMULA = r"(?s)^(?:[=+\-@].|[\t\r])"
 
 
 def write_csv(frame: pl.DataFrame, file: BinaryIO) -> None:
     inert = pl.DataFrame([_inert(column) for column in frame])
     inert.columns = _inert(pl.Series(frame.columns)).to_list()
-    if file.isatty():
-        file.write(printable(inert.write_csv()).encode())
-    else:
-        inert.write_csv(file)
+    for index, rows in enumerate(inert.iter_slices(_ROWS_AT_ONCE)):
+        text = rows.write_csv(include_header=index == 0)
+        file.write((printable(text) if file.isatty() else text).encode())
 
 
 def _inert(column: pl.Series) -> pl.Series:
@@ -23,5 +23,5 @@ def _inert(column: pl.Series) -> pl.Series:
     if column.dtype not in (pl.String, pl.Enum):
         return column
     text = column.cast(pl.String)
-    is_formula = text.str.contains(f"(?s){_FORMULA}") & ~text.str.contains(r"^[+-][\d.,]+$")
+    is_formula = text.str.contains(_FORMULA) & ~text.str.contains(r"^[+-][\d.,]+$")
     return ("'" + text).zip_with(is_formula, text).rename(column.name) if is_formula.any() else text

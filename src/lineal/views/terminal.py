@@ -11,17 +11,12 @@ from lineal.study.records import Evaluation, Scores, Study
 from lineal.tables.notes import Decision, count
 from lineal.views.text import METRIC_NAMES, figure, printable
 
-_MOST_NAMES = 4
+_MOST_NAMES = 3
 
 
 def verdict(study: Study) -> RenderableType:
-    used = Counter(kind for kind in study.columns.values() if kind != "dropped")
-    kinds = ", ".join(f"{number:,} {kind}" for kind, number in used.items())
-    title = f"{study.target}: {study.task} on {count(study.rows, 'row')}"
     return Group(
-        Text.assemble(
-            plain(title, "bold"), f" (columns: {kinds}; {count(study.features, 'feature')})"
-        ),
+        _title(study),
         "",
         _score_table(study, "held-out", study.cv),
         "",
@@ -30,8 +25,7 @@ def verdict(study: Study) -> RenderableType:
 
 
 def evaluation_verdict(evaluation: Evaluation) -> RenderableType:
-    title = f"{evaluation.target}: {evaluation.task} on {count(evaluation.rows, 'row')}"
-    scores = Group(plain(title, "bold"), "", _score_table(evaluation, "score", {}))
+    scores = Group(_title(evaluation), "", _score_table(evaluation, "score", {}))
     return (
         Group(scores, "", _decision_table(evaluation.decisions)) if evaluation.decisions else scores
     )
@@ -50,6 +44,10 @@ def message(label: str, text: str) -> Text:
 
 def plain(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
+
+
+def _title(scored: Evaluation) -> Text:
+    return plain(f"{scored.target}: {scored.task} on {count(scored.rows, 'row')}", "bold")
 
 
 def _score_table(evaluation: Evaluation, heading: str, cv: Scores) -> Table:
@@ -73,13 +71,16 @@ def _study_decisions(study: Study) -> list[Decision]:
     settings = [f"{name} = {value:.3g}" for name, value in study.parameters.items()]
     model, flags = ", ".join([study.model, *settings]), "--model"
     if study.tuning is not None:
-        model += f" ({study.tuning.parameter} by {study.folds}-fold CV)"
+        model += f" (tuned by {study.folds}-fold CV)"
         flags += f", --{study.tuning.parameter}"
-    task = f"{len(study.classes)} classes" if study.classes else "the target is a quantity"
+    task = f"has {len(study.classes)} classes" if study.classes else "is a quantity"
+    used = Counter(kind for kind in study.columns.values() if kind != "dropped")
+    kinds = ", ".join(f"{number:,} {kind}" for kind, number in used.items())
     return [
         Decision(model, flags),
         Decision(f"held out {count(study.test_rows, 'row')}: {study.split}", "--time, --group"),
-        Decision(task, "--task"),
+        Decision(f"the target {task}", "--task"),
+        Decision(f"columns: {kinds}; {count(study.features, 'feature')}", "--drop, --text"),
     ]
 
 
@@ -91,5 +92,6 @@ def _decision_table(decisions: Iterable[Decision]) -> Table:
         names = ", ".join(decision.columns[:_MOST_NAMES])
         if (more := len(decision.columns) - _MOST_NAMES) > 0:
             names += f" and {more:,} more"
-        table.add_row(plain(f"{names}: " * bool(names) + decision.text), decision.flag)
+        text = plain(decision.text) + plain(f" ({names})" * bool(names), "dim")
+        table.add_row(text, decision.flag)
     return table

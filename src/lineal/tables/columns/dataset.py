@@ -8,6 +8,7 @@ import polars as pl
 from msgspec import structs
 from numpy.typing import NDArray
 
+from lineal.tables import limits
 from lineal.tables.columns.fields import Field, Kind
 from lineal.tables.columns.roles import assign_role, is_row_counter
 from lineal.tables.columns.schema import Schema
@@ -103,6 +104,10 @@ def _labelled(
     schema: Schema, table: Table, inputs: Table, surprises: Surprises, notes: Notes
 ) -> Dataset:
     y = schema.target.parse(table.cells[schema.target.field.name], surprises)
+    for values in (y, *inputs.cells):
+        if values.dtype == pl.Float64 and values.count():
+            largest = np.nanmax(np.abs(values.to_numpy()))
+            limits.DIGITS.check(len(str(int(largest))), f"See column {quote(values.name)}.")
     rows = y.is_not_null().arg_true().to_numpy().astype(np.intp)
     if y.has_nulls():
         notes.warn(f"Left out {count(y.null_count(), 'row')} whose target is missing.")

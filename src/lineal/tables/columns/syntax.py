@@ -61,10 +61,11 @@ def settle_conventions(
         cells = table.cells[field.name]
         if field.name in marks:
             mark = options.decimal_mark or marks[field.name] or file_mark
+            unit = numbers.common_unit(sample_of(cells))
             if trained:
-                return replace(field, decimal=mark or field.decimal)
+                return replace(field, decimal=mark or field.decimal, unit=_unit(field, unit, notes))
             mark = mark or _unproven_mark(cells, table.separator, notes)
-            return replace(field, decimal=mark, unit=numbers.common_unit(sample_of(cells)))
+            return replace(field, decimal=mark, unit=unit)
         if formats.get(field.name):
             own = dates.order_of(field.date_format) if trained else None
             order = options.date_order or file_order or own
@@ -78,6 +79,13 @@ def settle_conventions(
         return field
 
     return list(map(settled, fields))
+
+
+def _unit(trained: Field, found: str, notes: Notes) -> str:
+    """A new currency sign is only dress. Any other new unit leaves its cells unreadable."""
+    if trained.unit == "%" and not found:
+        notes.warn(f"Column {quote(trained.name)} was in % in training, so 5 is taken as 5%.")
+    return trained.unit or (found if found and numbers.is_currency(found) else "")
 
 
 def _majority(votes: Iterable[_Vote | None]) -> _Vote | None:

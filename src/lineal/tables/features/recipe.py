@@ -5,6 +5,7 @@ from math import comb
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 from scipy import sparse
 
 from lineal.tables import limits
@@ -102,7 +103,10 @@ def learn_recipe(
     def learn(field: Field) -> Encoder:
         values = training.cells[field.name]
         if field.kind == "number":
-            return Number.learn(values, not full_rank and field.name not in plain)
+            number = Number.learn(values, with_steps=field.name not in plain)
+            if full_rank and number.steps:
+                notes.decide("integer codes: plain numbers", "--categorical", field.name)
+            return replace(number, steps=()) if full_rank else number
         if field.kind == "text":
             return Prose.learn(values)
         return (Date if field.kind == "date" else Category).learn(values, reference=full_rank)
@@ -122,7 +126,7 @@ def _note_treatment(encoder: Encoder, notes: Notes) -> None:
             "integer codes: number and dummies", "--numeric, --categorical", encoder.column
         )
     if isinstance(encoder, Number) and encoder.has_gaps:
-        notes.decide("missing numbers: the median, and an indicator", "--na", encoder.column)
+        notes.decide("gaps get the median and an indicator", "--na", encoder.column)
     if isinstance(encoder, Category) and encoder.has_gaps:
         notes.decide("missing is a level of its own", "--na, --not-na", encoder.column)
     if isinstance(encoder, Date):

@@ -12,7 +12,7 @@ from clevercsv import Detector
 from lineal.tables import limits
 from lineal.tables.files.aligned import aligned_grid, is_aligned
 from lineal.tables.names import fold
-from lineal.tables.notes import Notes, quote
+from lineal.tables.notes import Notes, count, quote
 
 # A longer list makes chardet take Korean files for Chinese.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp949", "cp932")
@@ -54,7 +54,10 @@ def text_grid(
         notes.decide(f"separator {_NAMES.get(separator, separator)}", "--separator")
     if separator == " ":
         return aligned_grid(data.decode().split("\n")), separator
-    return _split(_with_regular_quotes(data, separator), separator), separator
+    data = _with_regular_quotes(data, separator)
+    grid = _split(data, separator)
+    _warn_of_short_rows(data, separator, grid, notes)
+    return grid, separator
 
 
 def _head(data: bytes) -> list[bytes]:
@@ -119,6 +122,22 @@ def _split(data: bytes, separator: str) -> pl.DataFrame:
         )
     except pl.exceptions.ComputeError as error:
         raise ValueError(_long_line(data, separator, width) or str(error)) from None
+
+
+def _warn_of_short_rows(data: bytes, separator: str, grid: pl.DataFrame, notes: Notes) -> None:
+    """polars pads a short row, which may be cut off or have lost a field in the middle."""
+    if not grid.to_series(-1).has_nulls():
+        return
+    if data.count(separator.encode()) == grid.height * (grid.width - 1):
+        return
+    widths = _widths(data, separator)
+    usual = Counter(widths).most_common(1)[0][0]
+    short = [row for row in range(widths.index(usual), len(widths)) if 1 < widths[row] < usual]
+    if short:
+        notes.warn(
+            f"Fewer than {usual} fields in {count(len(short), 'row')}, such as row "
+            f"{short[0] + 1:,}: the last columns are taken as missing there."
+        )
 
 
 def _widths(data: bytes, separator: str) -> list[int]:

@@ -110,7 +110,7 @@ def _skip(body: pl.DataFrame, rows: list[int], what: str, flag: str, notes: Note
 
 def _is_footnote(row: tuple[str | None, ...], above: pl.DataFrame) -> bool:
     first, *rest = (tidy(cell or "") for cell in row)
-    if any(rest):
+    if any(rest) or not any(above.row(0)[1:]):
         return False
     is_sentence = len(first.split()) > 3 and " " not in tidy(above.item(0, 0) or "")
     return is_sentence or bool(_FOOTNOTE.match(first))
@@ -131,7 +131,8 @@ def _is_total(row: tuple[str | None, ...], others: pl.DataFrame) -> bool:
             return True
     sums = (_sums_up(cells[i], others.to_series(i)) for i in range(len(cells)) if numeric[i])
     if words:
-        return any(sums) or "" in cells
+        blanks = (others.to_series(i) for i, cell in enumerate(cells) if not cell)
+        return any(sums) or any(_filled(column).all() for column in blanks)
     return others.height > 3 and sum(numeric) > 1 and all(sums)
 
 

@@ -1,5 +1,7 @@
 """Numbers as people write them: `1.234,5`, `$1,250`, `(12)`, `12 %`, `3 kg`."""
 
+import re
+
 import polars as pl
 
 from lineal.tables.options import Mark
@@ -43,6 +45,8 @@ def looks_numeric(cells: pl.Series) -> pl.Series:
 
 def common_unit(sample: pl.Series) -> str:
     """The currency of these cells, or the unit that most of them carry, or ''."""
+    if not sample.cast(pl.Float64, strict=False).has_nulls():
+        return ""
     parts = _parts(sample).drop_nulls("digits")
     units = parts["unit"].drop_nulls()
     if units.is_empty():
@@ -50,16 +54,20 @@ def common_unit(sample: pl.Series) -> str:
     unit = units.mode().sort().head(1)
     share = (units == unit).sum() / parts.height
     needed = 1.0 if unit.str.contains(_MULTIPLIERS)[0] else 0.5
-    return str(unit[0]) if share >= needed or unit.str.contains(_CURRENCY)[0] else ""
+    return str(unit[0]) if share >= needed or is_currency(unit[0]) else ""
+
+
+def is_currency(unit: str) -> bool:
+    return bool(pl.Series([unit]).str.contains(_CURRENCY)[0])
 
 
 def proven_mark(cells: pl.Series) -> Mark | None:
     """The decimal mark that the cells prove, as `2,5` does and `1,250` does not."""
-    for part in (cells.head(100), cells):
-        votes = {mark: part.str.contains(_proof(mark)).sum() for mark in OTHER_MARK}
-        if votes["."] or votes[","]:
-            return "." if votes["."] >= votes[","] else ","
-    return None
+    first = "\n".join(cell for cell in cells.head(50).to_list() if cell)
+    votes: dict[Mark, float] = {mark: len(re.findall(_proof(mark), first)) for mark in OTHER_MARK}
+    if not any(votes.values()):
+        votes = {mark: float(cells.str.contains(_proof(mark)).sum()) for mark in OTHER_MARK}
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
 
 def doubtful_cells(cells: pl.Series) -> pl.Series:
@@ -79,7 +87,7 @@ def mark_by_trailing_zeros(cells: pl.Series) -> Mark | None:
 def _proof(mark: Mark) -> str:
     point, group = f"\\{mark}", f"\\{OTHER_MARK[mark]}"
     not_a_group = rf"{point}(\d\d?(\D|$)|\d{{4}}|\d+[eE][+-]?\d)"
-    not_a_lead = rf"(^|[^\d.,\p{{L}}])0?{point}\d|(\d{{4}}|\d[\s']\d{{3}}){point}\d"
+    not_a_lead = rf"(^|[^\w.,])0?{point}\d|(\d{{4}}|\d[ '\xa0]\d{{3}}){point}\d"
     return rf"{not_a_group}|{not_a_lead}|{group}\d{{3}}[.,]\d"
 
 
