@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from races.problem import largest_alpha
@@ -115,6 +116,9 @@ MODELS = [
           [*ROW_BY_ROW, "pandas"], _epochs(loss="log_loss", **CONSTANT_STEP)),
     Model("Perceptron", "Perceptron", "logistic",
           [*ROW_BY_ROW, "fortran"], _epochs(eta0=1.0)),
+    Model("Adaline", "Adaline", "logistic",
+          [*SOME, "csr"], _epochs(**CONSTANT_STEP),
+          counterpart=partial(linear_model.SGDClassifier, loss="squared_error", penalty=None)),
     Model("MLPRegressor", "MLPRegressor", "squared",
           ["tiny", "medium", "wide", "float32", "targets"], _network),
     Model("MLPClassifier", "MLPClassifier", "softmax",
