@@ -21,7 +21,7 @@ def draw(races):
         axes.barh(row, race.speedup - 1, left=1, height=0.6, color=BLUE if faster else ORANGE)
         beside = {"xy": (max(race.speedup, 1), row), "textcoords": "offset points", "va": "center"}
         axes.annotate(times(race.speedup), xytext=(5, 0), color=INK, weight="bold", **beside)
-        axes.annotate(race.fastest_peer.name.split()[0], xytext=(48, 0), color=GREY, **beside)
+        axes.annotate(race.fastest_peer.name.split()[0], xytext=(46, 0), color=GREY, **beside)
     axes.set_xscale("log")
     ticks = [0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500]
     axes.set_xticks(ticks, [f"{tick:g}×" for tick in ticks])

@@ -9,4 +9,4 @@ def duration(seconds):
 
 
 def times(ratio):
-    return f"{ratio:.0f}×" if ratio >= 100 else f"{ratio:#.3g}×"
+    return f"{ratio:.{2 if ratio < 10 else 1 if ratio < 100 else 0}f}×"

@@ -64,12 +64,15 @@ def _epochs(**settings):
 
 
 def _network(sample):
+    # After a handful of steps a score would reflect only the random starting weights.
+    epochs = max(5, 20_000 // len(sample.y))
     return {
         "hidden_layer_sizes": (64,),
         "solver": "adam",
         "learning_rate_init": 1e-3,
         "batch_size": min(200, len(sample.y)),
-        "max_iter": 5,
+        "max_iter": epochs,
+        "n_iter_no_change": epochs,
         "early_stopping": False,
         "random_state": 0,
     }

@@ -63,11 +63,17 @@ class Heat:
             cap=LONGEST_CAP if patient or (hint and hint.status == "accurate") else cap,
         )
         if result.status not in ("skipped", "failed"):
-            self.known[entry.name] = result
-            store.write_json(
-                self.folder / "peers.json", {k: asdict(v) for k, v in self.known.items()}
-            )
+            self._remember(result)
         return result
+
+    def _remember(self, result):
+        # One run on a busy machine must not drop a peer from the contenders for good.
+        known = self.known.get(result.name)
+        if known and known.status == result.status == "accurate" and known.tol == result.tol:
+            result = replace(result, seconds=min(result.seconds, known.seconds))
+        self.known[result.name] = result
+        records = {name: asdict(each) for name, each in self.known.items()}
+        store.write_json(self.folder / "peers.json", records)
 
 
 def _recall(folder):
