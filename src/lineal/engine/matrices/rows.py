@@ -22,22 +22,27 @@ _ENTRIES_PER_THREAD = 150_000
 
 
 class Block(NamedTuple):
-    """Some rows. `y` has a column per target, and `fold` numbers the fold that holds a row out."""
+    """Some rows. `y` has a column per target, and `key` is what splits know a row by."""
 
     X: Matrix
     y: Floats
     weight: Floats
-    fold: Indices | None = None
+    key: Indices | None = None
 
     def take_rows(self, rows: slice | Indices) -> "Block":
-        fold = None if self.fold is None else self.fold[rows]
-        return Block(self.X.take_rows(rows), self.y[rows], self.weight[rows], fold)
+        key = None if self.key is None else self.key[rows]
+        return Block(self.X.take_rows(rows), self.y[rows], self.weight[rows], key)
 
-    def chunks(self, least_rows: int = 32, compact: bool = False) -> Iterator["Block"]:
-        """Cache-sized pieces, ready for arithmetic. `compact` leaves out rows of no weight."""
+    def chunks(
+        self, least_rows: int = 32, *, compact: bool = False, keep_weightless: bool = False
+    ) -> Iterator["Block"]:
+        """Cache-sized pieces, ready for arithmetic.
+
+        Pieces with no weight are skipped. `compact` also leaves out single rows that have none.
+        """
         for rows in self.X.ranges(least_rows):
             X, y, weight = self.X.take_rows(rows), self.y[rows], self.weight[rows]
-            if not weight[0] and not weight.any():
+            if not (weight[0] or keep_weightless or weight.any()):
                 continue
             if compact and not weight.all():
                 kept = np.flatnonzero(weight)
@@ -109,6 +114,12 @@ class LocalRows(Rows):
         self, function: Callable[..., Block], *args: Any, n_columns: int | None = None
     ) -> "LocalRows":
         return LocalRows(threads.each(lambda block: function(block, *args), self.blocks))
+
+    def with_keys(self, keys: Indices) -> "LocalRows":
+        parts = np.split(keys, np.cumsum([len(block.y) for block in self.blocks[:-1]], dtype=int))
+        return LocalRows(
+            [block._replace(key=part) for block, part in zip(self.blocks, parts, strict=True)]
+        )
 
 
 def as_matrix(X: Any) -> Matrix:

@@ -1,0 +1,97 @@
+"""Ridge's exact leave-one-out errors, for every strength from one eigendecomposition.
+
+Leaving row i out turns its residual r into r / (1 - h), where h is its leverage.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lineal.engine import passes
+from lineal.engine.arrays import Floats
+from lineal.engine.matrices.rows import Block, Rows
+from lineal.engine.paths import is_wide
+from lineal.engine.penalty import Terms
+from lineal.engine.problem import Problem
+from lineal.engine.solvers import bases, costs
+from lineal.engine.solvers.least_squares import Spectrum
+
+
+class LeaveOneOut(NamedTuple):
+    """Each array's first two axes, after the rows of `residuals`, are target and strength."""
+
+    mean_square: Floats
+    standard_error: Floats
+    coefs: list[Floats]
+    residuals: Floats | None
+
+
+def is_affordable(rows: Rows) -> bool:
+    return is_wide(rows) or costs.can_store(rows.n_columns, rows)
+
+
+def leave_one_out(
+    problem: Problem, terms: Terms, strengths: Floats, keep_residuals: bool
+) -> LeaveOneOut:
+    if is_wide(problem.rows):
+        basis = bases.smaller_side(problem, terms, float(strengths.min()))
+        if basis is not None:
+            result = _leave_one_out(basis.problem, basis.terms, strengths, keep_residuals)
+            restored = basis.restore(np.hstack(result.coefs))
+            return result._replace(coefs=np.hsplit(restored, len(strengths)))
+    return _leave_one_out(problem, terms, strengths, keep_residuals)
+
+
+def _leave_one_out(
+    problem: Problem, terms: Terms, strengths: Floats, keep_residuals: bool
+) -> LeaveOneOut:
+    spectrum = Spectrum.of(problem, terms.l2[1:, 0], strengths.min(), strengths.max())
+    shrinkage = spectrum.shrinkage(strengths)
+    rotated = spectrum.basis.T @ problem.normal_equations[1]
+    slopes = rotated[:, :, None] * shrinkage[:, None, :]
+    directions = problem.for_rows(np.vstack([np.zeros(len(shrinkage)), spectrum.basis]))
+    count, squares, fourths, kept = problem.rows.reduce(
+        _errors,
+        directions,
+        problem.null_theta[0],
+        slopes,
+        shrinkage / problem.weight,
+        problem.fit_intercept / problem.weight,
+        keep_residuals,
+    )
+    mean_square = squares / problem.weight
+    variance = np.maximum(fourths / problem.weight - mean_square**2, 0.0)
+    intercepts = problem.null_theta[:1]
+    coefs = [
+        problem.to_coef(np.vstack([intercepts, spectrum.basis @ slopes[:, :, point]]))
+        for point in range(len(strengths))
+    ]
+    residuals = np.concatenate(kept) if keep_residuals else None
+    return LeaveOneOut(mean_square, np.sqrt(variance / max(count - 1, 1)), coefs, residuals)
+
+
+def _errors(
+    block: Block,
+    directions: Floats,
+    intercepts: Floats,
+    slopes: Floats,
+    leverage_per_square: Floats,
+    intercept_leverage: float,
+    keep_residuals: bool,
+) -> tuple[int, Floats, Floats, list[Floats]]:
+    rank, n_targets, n_points = slopes.shape
+    squares, fourths = np.zeros((2, n_targets * n_points))
+    kept = []
+    for chunk in block.chunks(256, keep_weightless=keep_residuals):
+        rotated = passes.predictor(chunk, directions)
+        fitted = rotated @ slopes.reshape(rank, n_targets * n_points)
+        residuals = (chunk.y - intercepts)[:, :, None] - fitted.reshape(-1, n_targets, n_points)
+        leverage = np.square(rotated, out=rotated) @ leverage_per_square + intercept_leverage
+        residuals /= np.maximum(1 - chunk.weight[:, None] * leverage, 1e-15)[:, None, :]
+        errors = residuals.reshape(len(residuals), -1) ** 2
+        squares += chunk.weight @ errors
+        fourths += chunk.weight @ errors**2
+        if keep_residuals:
+            kept.append(residuals)
+    shape = n_targets, n_points
+    return int(np.count_nonzero(block.weight)), squares.reshape(shape), fourths.reshape(shape), kept

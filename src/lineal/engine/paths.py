@@ -1,0 +1,226 @@
+"""Fits along a sequence of penalty strengths, each by the method that suits the data's shape.
+
+A single fit is a path of one point.
+"""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+import numpy as np
+
+from lineal.engine.arrays import Floats
+from lineal.engine.losses import Loss, Squared
+from lineal.engine.matrices.rows import Rows
+from lineal.engine.penalty import Penalty, Terms
+from lineal.engine.problem import Problem
+from lineal.engine.solution import Effort, Gap, Solution, Trouble
+from lineal.engine.solvers import bases, costs, gram, least_squares, newton, working_set
+from lineal.engine.solvers.factor import factorise
+from lineal.engine.solvers.least_squares import Spectrum
+
+# About how many passes an iterative method takes for one fit, and for each further one of a path.
+_PASSES_PER_FIT = 30
+_PASSES_PER_POINT = 8
+# Columns with a larger condition number than this are whitened before Newton's method sees them.
+_WHITEN_ABOVE = 1e7
+
+
+def prepare(
+    rows: Rows, loss: Loss, fit_intercept: bool, penalty: Penalty, strengths: Floats
+) -> Problem:
+    """Measure the rows, taking the Gram matrix in the same pass if the path will use it."""
+    with_gram = wants_gram(rows, loss, penalty, strengths)
+    return Problem.measure(rows, loss, fit_intercept, with_gram, penalty.included)
+
+
+def wants_gram(rows: Rows, loss: Loss, penalty: Penalty, strengths: Floats) -> bool:
+    if not isinstance(loss, Squared):
+        return False
+    smooth = not penalty.positive and (penalty.l1_ratio == 0 or not strengths.any())
+    if smooth:
+        return not is_wide(rows) and _factor_repays(rows, len(strengths), bool(strengths.all()))
+    return not _needs_working_set(rows, 1, len(strengths), quadratic=True)
+
+
+def is_wide(rows: Rows) -> bool:
+    """Whether to work through the rows' inner products rather than the columns'."""
+    n_rows = rows.size.rows
+    return (
+        rows.in_memory and rows.n_columns > max(1.5 * n_rows, 50) and costs.can_store(n_rows, rows)
+    )
+
+
+def solve_path(
+    problem: Problem, terms: Terms, strengths: Floats, start: Floats | None, effort: Effort
+) -> Iterator[Solution]:
+    """The optimum for each of `terms * strengths`. `start` is a coef near the first, if known."""
+    for penalised, run in groupby(strengths, key=lambda strength: strength > 0):
+        run_terms, run_strengths = terms if penalised else terms * 0.0, np.array(list(run))
+        for solution in _solve(problem, run_terms, run_strengths, start, effort):
+            start = solution.coef
+            yield solution
+
+
+def strongest_pull(problem: Problem, terms: Terms, effort: Effort) -> float:
+    """The least strength at which the L1 term holds all the coefficients that it covers at 0."""
+    covered = terms.l1[:, 0] > 0
+    free = np.flatnonzero(~covered[1:] & (problem.scale > 0))
+    theta = problem.null_theta
+    if len(free):
+        narrow = problem.take_columns(free), terms.take_columns(free)
+        coef = np.zeros(problem.shape)
+        coef[[0, *(free + 1)]] = next(solve_path(*narrow, np.zeros(1), None, effort)).coef
+        theta = problem.to_theta(coef)
+    if problem.moments.gram is not None:
+        gram_matrix, cross = problem.normal_equations
+        gradient = np.vstack([np.zeros(cross.shape[1]), gram_matrix @ theta[1:] - cross])
+    else:
+        gradient = problem.evaluate(theta)[1]
+    return float((terms.pull(gradient)[covered] / terms.l1[covered]).max(initial=0.0))
+
+
+def _solve(
+    problem: Problem, terms: Terms, strengths: Floats, start: Floats | None, effort: Effort
+) -> Iterator[Solution]:
+    if problem.is_quadratic and not (problem.target_spread.any() and problem.scale.any()):
+        if not (terms.is_smooth and problem.moments.gram is not None):
+            constant = Solution(problem.to_coef(problem.null_theta), Gap(0.0, 0.0), 1, "constant")
+            return iter([constant] * len(strengths))
+    if terms.is_smooth:
+        return _solve_smooth(problem, terms, strengths, start, effort)
+    if problem.is_quadratic and problem.shape[1] > 1:
+        return _solve_each_target(problem, terms, strengths, start, effort)
+    if _needs_working_set(problem.rows, problem.shape[1], len(strengths), problem.is_quadratic):
+        return working_set.solve_path(_solve_narrow, problem, terms, strengths, start, effort)
+    return _solve_narrow(problem, terms, strengths, start, effort)
+
+
+def _solve_narrow(
+    problem: Problem, terms: Terms, strengths: Floats, start: Floats | None, effort: Effort
+) -> Iterator[Solution]:
+    """Solve on all of the problem's columns."""
+    if problem.is_quadratic and _gram_repays(problem.rows, len(strengths)):
+        for solution in gram.solve_path(problem, terms, strengths, start, effort):
+            if solution.trouble is not None:
+                break  # Gradients from the rows are more exact than those from X'X.
+            yield solution
+            strengths, start = strengths[1:], solution.coef
+    if len(strengths):
+        yield from newton.solve_path(problem, terms, strengths, start, effort)
+
+
+def _solve_smooth(
+    problem: Problem, terms: Terms, strengths: Floats, start: Floats | None, effort: Effort
+) -> Iterator[Solution]:
+    rows, penalised = problem.rows, bool(terms.l2.any())
+    if is_wide(rows) and _inner_products_repay(rows, len(strengths), penalised):
+        basis = bases.smaller_side(problem, terms, float(strengths.min()))
+        if basis is not None:
+            solutions = _solve_tall(basis.problem, basis.terms, strengths, None, effort)
+            return (_restored(solution, basis, "smaller-side") for solution in solutions)
+    return _solve_tall(problem, terms, strengths, start, effort)
+
+
+def _solve_tall(
+    problem: Problem, terms: Terms, strengths: Floats, start: Floats | None, effort: Effort
+) -> Iterator[Solution]:
+    rows, penalised = problem.rows, bool(terms.l2.any())
+    can_factor = _can_factor(rows, penalised)
+    if problem.is_quadratic:
+        if problem.moments.gram is not None or _factor_repays(rows, len(strengths), penalised):
+            yield from least_squares.solve_path(problem, terms, strengths, effort)
+            return
+        if problem.shape[1] > 1:
+            yield from _solve_each_target(problem, terms, strengths, start, effort)
+            return
+    if not penalised and can_factor:
+        yield from [_solve_factored(problem, terms, start, effort)] * len(strengths)
+        return
+    solutions = newton.solve_path(problem, terms, strengths, start, effort)
+    for strength, solution in zip(strengths, solutions, strict=True):
+        if can_factor and solution.trouble in (Trouble.COLLINEAR, Trouble.STALLED):
+            solution = _solve_factored(problem, terms * strength, None, effort)
+        yield solution
+
+
+def _solve_factored(
+    problem: Problem, terms: Terms, start: Floats | None, effort: Effort
+) -> Solution:
+    """One smooth fit whose columns may be dependent, or nearly so."""
+    l2, once = terms.l2[1:, 0], np.ones(1)
+    if problem.is_quadratic:
+        return least_squares.solve(problem, l2, effort)
+    factor = factorise(problem, l2)
+    if factor.condition > _WHITEN_ABOVE or l2.any():
+        basis = bases.whitened(problem, Spectrum.of(problem, l2, 1.0, np.inf))
+        solution = next(newton.solve_path(basis.problem, basis.terms, once, None, effort))
+        solution = _restored(solution, basis, "whitened")
+    else:
+        independent = problem.excluding(factor.dependent)
+        solution = next(newton.solve_path(independent, terms, once, start, effort))
+    return solution._replace(
+        coef=factor.least_norm(solution.coef, problem),
+        rank=None if l2.any() else len(factor.basic),
+    )
+
+
+def _solve_each_target(
+    problem: Problem, terms: Terms, strengths: Floats, start: Floats | None, effort: Effort
+) -> Iterator[Solution]:
+    paths = [
+        _solve(
+            problem.take_target(k),
+            terms,
+            strengths,
+            None if start is None else start[:, [k]],
+            effort,
+        )
+        for k in range(problem.shape[1])
+    ]
+    return map(Solution.side_by_side, zip(*map(list, paths), strict=True))
+
+
+def _restored(solution: Solution, basis: bases.Basis, name: str) -> Solution:
+    culprits: tuple[int, ...] = ()
+    coef = basis.restore(solution.coef)
+    if solution.culprits:
+        pulls = np.abs(basis.original.to_theta(coef)[1:]).max(axis=1)
+        culprits = tuple(np.flatnonzero(pulls > 0.05 * pulls.max()).tolist())
+    return solution._replace(coef=coef, method=f"{name} {solution.method}", culprits=culprits)
+
+
+def _budget(n_points: int) -> float:
+    return _PASSES_PER_FIT + _PASSES_PER_POINT * (n_points - 1)
+
+
+def _gram_repays(rows: Rows, n_points: int) -> bool:
+    if not costs.can_store(rows.n_columns, rows):
+        return False
+    return not rows.in_memory or costs.gram_passes(rows) <= 2 * _budget(n_points)
+
+
+def _can_factor(rows: Rows, penalised: bool) -> bool:
+    """Without a penalty the factor has no more rows than X, so dense data always has room."""
+    as_large_as_x = rows.size.entries == rows.size.rows * rows.n_columns and rows.in_memory
+    return costs.can_store(rows.n_columns, rows) or (as_large_as_x and not penalised)
+
+
+def _factor_repays(rows: Rows, n_points: int, penalised: bool) -> bool:
+    """Least squares is promised to rounding error, so it is factorised whenever it can be."""
+    return _gram_repays(rows, 2 * n_points) if penalised else _can_factor(rows, penalised)
+
+
+def _inner_products_repay(rows: Rows, n_points: int, penalised: bool) -> bool:
+    size = rows.size
+    cost = size.gram_cost * size.rows / rows.n_columns + 3 * costs.factor_cost(size.rows)
+    return not penalised or cost <= 2 * _budget(n_points) * costs.pass_cost(rows)
+
+
+def _needs_working_set(rows: Rows, width: int, n_points: int, quadratic: bool) -> bool:
+    if rows.n_columns * width <= 200:
+        return False
+    if rows.n_columns > rows.size.rows or not costs.can_store(rows.n_columns * width, rows):
+        return True
+    if not rows.in_memory:
+        return False
+    return costs.gram_passes(rows) * width > (_budget(n_points) if quadratic else _PASSES_PER_FIT)

@@ -1,0 +1,251 @@
+"""A loss over some rows, seen through centred columns of unit variance.
+
+Solvers work on `theta`, the coefficients of those standard columns, so raw data converges as well
+as scaled data. X itself is never rescaled: the change of units is applied to the coefficients on
+their way into a pass, and to its result on the way out. Like `coef`, which is in the user's
+units, `theta` has the intercepts in row 0 and a column per output.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from lineal.engine import passes
+from lineal.engine.arrays import Floats, Indices, Mask, reciprocal
+from lineal.engine.losses import Loss, Squared
+from lineal.engine.matrices.rows import Block, Rows
+from lineal.engine.moments import Moments, measure
+
+
+class UnusableValuesError(ValueError):
+    """X holds NaN, infinity or values whose squares overflow."""
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """`rows` is `raw_rows` less `shift` and `y_shift`, which are 0 unless far off centre."""
+
+    loss: Loss
+    fit_intercept: bool
+    raw_rows: Rows
+    rows: Rows
+    shift: Floats
+    y_shift: Floats
+    moments: Moments
+    deviation: Floats
+    included: Mask
+
+    @classmethod
+    def measure(
+        cls,
+        rows: Rows,
+        loss: Loss,
+        fit_intercept: bool,
+        with_gram: bool | Callable[[Rows], Moments],
+        included: Mask | None = None,
+    ) -> "Problem":
+        """Read the rows once, or twice if some column must be shifted to keep its digits.
+
+        `with_gram` may be a function that takes the moments, Gram matrix included, its own way.
+        """
+
+        def take_moments(rows: Rows) -> Moments:
+            return with_gram(rows) if callable(with_gram) else rows.reduce(measure, loss, with_gram)
+
+        moments = take_moments(rows)
+        _require_usable(moments)
+        shift = moments.x.advisable_shift
+        y_shift = moments.y.advisable_shift * isinstance(loss, Squared)
+        centred, spread = rows, moments.x
+        if not fit_intercept:  # Nothing can absorb a shift, so it serves the deviations alone.
+            if shift.any():
+                spread = rows.derive(_shifted, shift, y_shift).reduce(measure, loss, False).x
+            shift, y_shift = 0 * shift, 0 * y_shift
+        elif shift.any() or y_shift.any():
+            centred = rows.derive(_shifted, shift, y_shift)
+            moments = take_moments(centred)
+            spread = moments.x
+        if included is None:
+            included = np.ones(rows.n_columns, dtype=bool)
+        deviation = np.sqrt(spread.variance)
+        return cls(loss, fit_intercept, rows, centred, shift, y_shift, moments, deviation, included)
+
+    def reweighted(self, reweight: Callable[[Rows], Rows], moments: Moments) -> "Problem | None":
+        """This problem under other weights, unless they would need a shift of their own."""
+        if moments.x.weight == 0:
+            return None
+        for own, whole in (moments.x, self.moments.x), (moments.y, self.moments.y):
+            if own.advisable_shift[whole.variance > 0].any():
+                return None
+        deviation = np.sqrt(moments.x.variance)
+        return replace(self._with_rows(reweight), moments=moments, deviation=deviation)
+
+    def take_columns(self, columns: Indices) -> "Problem":
+        return replace(
+            self._with_rows(lambda rows: rows.take_columns(columns)),
+            shift=self.shift[columns],
+            moments=self.moments.take_columns(columns),
+            deviation=self.deviation[columns],
+            included=self.included[columns],
+        )
+
+    def excluding(self, columns: Indices) -> "Problem":
+        included = self.included.copy()
+        included[columns] = False
+        return replace(self, included=included)
+
+    def take_target(self, target: int) -> "Problem":
+        def own(block: Block) -> Block:
+            return block._replace(y=block.y[:, [target]])
+
+        return replace(
+            self._with_rows(lambda rows: rows.derive(own)),
+            y_shift=self.y_shift[[target]],
+            moments=self.moments.take_target(target),
+        )
+
+    def _with_rows(self, change: Callable[[Rows], Rows]) -> "Problem":
+        rows = change(self.rows)
+        raw_rows = rows if self.rows is self.raw_rows else change(self.raw_rows)
+        return replace(self, rows=rows, raw_rows=raw_rows)
+
+    @property
+    def is_quadratic(self) -> bool:
+        return isinstance(self.loss, Squared)
+
+    @property
+    def weight(self) -> float:
+        return self.moments.x.weight
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The shape of `theta` and `coef`."""
+        return 1 + self.rows.n_columns, len(self.y_shift)
+
+    @cached_property
+    def centre(self) -> Floats:
+        return self.moments.x.mean * self.fit_intercept
+
+    @cached_property
+    def scale(self) -> Floats:
+        """0 marks a column that is constant or excluded, and whose coefficient stays 0."""
+        spread = self.deviation if self.fit_intercept else np.sqrt(self.moments.x.mean_square)
+        return spread * self.included
+
+    @cached_property
+    def units(self) -> Floats:
+        """The size in the user's units of a unit step in each row of theta, as a column."""
+        return np.concatenate([[float(self.fit_intercept)], reciprocal(self.scale)])[:, None]
+
+    @cached_property
+    def target_spread(self) -> Floats:
+        """Each target's mean square about its best constant."""
+        return self.moments.y.variance if self.fit_intercept else self.moments.y.mean_square
+
+    @cached_property
+    def null_theta(self) -> Floats:
+        """The intercept-only model."""
+        theta = np.zeros(self.shape)
+        if self.fit_intercept:
+            theta[0] = self.loss.link(self.moments.y.mean)
+        return theta
+
+    def to_coef(self, theta: Floats) -> Floats:
+        coef = self.for_rows(theta)
+        coef[0] += self.y_shift - self.shift @ coef[1:]
+        return coef
+
+    def to_theta(self, coef: Floats) -> Floats:
+        theta = coef * reciprocal(self.units)
+        if self.fit_intercept:
+            live = self.scale > 0
+            theta[0] += ((self.shift + self.centre) * live) @ coef[1:] - self.y_shift
+        return theta
+
+    def for_rows(self, theta: Floats) -> Floats:
+        """Coefficients that give theta's predictor on `rows`."""
+        coef = theta * self.units
+        coef[0] -= self.centre @ coef[1:]
+        return coef
+
+    def standard_gradient(self, total: Floats) -> Floats:
+        """Turn [1 X]' times something into its mean over the standard columns, in place."""
+        total[1:] -= self.centre[:, None] * total[0]
+        total *= self.units
+        total /= self.weight
+        return total
+
+    def evaluate(self, thetas: Floats) -> tuple[Floats, Floats]:
+        """The mean loss and its gradient, for one theta or several side by side."""
+        values, totals = self.rows.reduce(
+            passes.values_and_gradients, self.loss, self.for_rows(thetas)
+        )
+        return values / self.weight, self.standard_gradient(totals)
+
+    def hessian(self, theta: Floats, rows: Rows, weight: float) -> Floats:
+        """The Hessian in the flattened theta of the mean loss over `rows`, of total `weight`."""
+        grams = rows.reduce(passes.curvature_grams, self.loss, self.for_rows(theta))
+        grams[:, 1:] -= self.centre[:, None] * grams[:, :1]
+        grams[:, :, 1:] -= grams[:, :, :1] * self.centre
+        grams *= self.units * (self.units.T / weight)
+        size, width = theta.shape
+        if width == 1:
+            return np.asarray(grams[0])
+        hessian = np.zeros((size, width, size, width))
+        own = np.zeros((width, size, size))
+        for gram, (first, second) in zip(grams, combinations(range(width), 2), strict=True):
+            hessian[:, first, :, second] = hessian[:, second, :, first] = -gram
+            own[first] += gram
+            own[second] += gram
+        hessian[:, range(width), :, range(width)] = own
+        return hessian.reshape(theta.size, theta.size)
+
+    def reach(self, theta: Floats, step: Floats, enough: float, rows: Rows | None = None) -> float:
+        """How far `step` moves any row's predictor. A cheap bound serves if it is `enough`."""
+        change = self.for_rows(step)
+        if self.moments.extent is not None:
+            bound = float((np.abs(change[0]) + self.moments.extent @ np.abs(change[1:])).max())
+            if bound <= enough:
+                return bound
+        coef = self.for_rows(theta)
+        return (rows or self.rows).reduce(passes.reach, self.loss, coef, change, combine=max)
+
+    @cached_property
+    def normal_equations(self) -> tuple[Floats, Floats]:
+        """The means X'X and X'y of the standard columns, without the intercept."""
+        moments = self.moments
+        if moments.gram is None:
+            moments = self.rows.reduce(measure, self.loss, True)
+        assert moments.gram is not None and moments.cross is not None  # noqa: PT018
+        units = self.units[1:]
+        gram = moments.gram - moments.x.values[:, None] * self.centre
+        gram *= units / self.weight
+        gram *= units.T
+        if not self.is_quadratic:
+            return gram, np.empty((len(gram), 0))
+        cross = (moments.cross - self.centre[:, None] * moments.y.values) * (units / self.weight)
+        return gram, cross * (self.target_spread > 0)
+
+
+def _shifted(block: Block, shift: Floats, y_shift: Floats) -> Block:
+    return block._replace(
+        X=block.X.shifted(shift) if shift.any() else block.X,
+        y=block.y - y_shift if y_shift.any() else block.y,
+    )
+
+
+def _require_usable(moments: Moments) -> None:
+    if not moments.x.weight > 0:
+        raise ValueError("No row has a positive weight.")
+    if not np.isfinite(moments.x.squares).all() or not np.isfinite(moments.y.squares).all():
+        raise UnusableValuesError
+    for name, sums in ("X", moments.x), ("y", moments.y):
+        vanishing = (sums.mean_square < 1e-280) & ((sums.values != 0) | (sums.squares != 0))
+        if vanishing.any():
+            raise ValueError(
+                f"Column {vanishing.argmax()} of {name} holds values too small to square. "
+                "Rescale it."
+            )

@@ -1,0 +1,70 @@
+"""What a solver is asked for, and what it answers."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+import numpy as np
+
+from lineal.engine.arrays import Floats
+from lineal.engine.problem import Problem
+
+# The share of an objective that rounding error blurs.
+ROUNDING = 1e-15
+
+
+class Effort(NamedTuple):
+    tol: float
+    max_iter: int
+
+    def allowance(self, objective: float, problem: Problem) -> float:
+        """How far above the optimum an objective may be."""
+        return max(max(self.tol, ROUNDING) * objective, ROUNDING * _null_objective(problem))
+
+
+class Trouble(Enum):
+    """Why a solution is not known to be within the tolerance."""
+
+    ITERATIONS = auto()
+    COLLINEAR = auto()
+    STALLED = auto()
+    SEPARATED = auto()
+
+
+class Gap(NamedTuple):
+    """The evidence of how far an objective is above the optimum."""
+
+    relative: float
+    absolute: float
+
+    @classmethod
+    def of(cls, excess: float, objective: float, problem: Problem) -> "Gap":
+        # An optimum near 0 is held to the rounding error of the intercept-only objective instead.
+        excess, scale = max(excess, 0.0), max(objective, 1e6 * ROUNDING * _null_objective(problem))
+        return cls(float(excess / scale) if scale > 0 else 0.0, float(excess))
+
+
+class Solution(NamedTuple):
+    """`coef` is in the user's units, with the intercepts in row 0 and a column per output.
+
+    `culprits` are the columns behind the `trouble`, where they are known.
+    """
+
+    coef: Floats
+    gap: Gap
+    iterations: int
+    method: str
+    trouble: Trouble | None = None
+    culprits: tuple[int, ...] = ()
+    rank: int | None = None
+
+    @staticmethod
+    def side_by_side(solutions: "Sequence[Solution]") -> "Solution":
+        """Several targets' solutions as one, with the evidence of the worst."""
+        worst = max(solutions, key=lambda solution: (solution.trouble is not None, solution.gap))
+        return worst._replace(coef=np.hstack([solution.coef for solution in solutions]))
+
+
+def _null_objective(problem: Problem) -> float:
+    """Exact for squared loss, and of the right order for the others."""
+    return 0.5 * float(problem.target_spread.sum())

@@ -1,0 +1,193 @@
+"""A triangular factor of the standard columns, and which of them depend on others.
+
+Method: Cholesky of the Gram matrix where that keeps eight digits, since it takes one pass.
+Otherwise a pivoted Cholesky, if a second pass confirms that the columns it sets aside are exact
+combinations of the rest. Otherwise QR of the rows, which never squares the condition number. All
+three see unit-variance columns, so the choice and the rank do not depend on anyone's units.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.linalg
+from scipy.linalg import lapack
+
+from lineal.engine import passes, threads
+from lineal.engine.arrays import EPSILON, Floats, Indices, Mask
+from lineal.engine.matrices.rows import Block
+from lineal.engine.moments import gram_rows
+from lineal.engine.problem import Problem
+
+_WORST_GRAM_CONDITION = 1e8
+# A column is dependent if the others leave less than this share of its spread unexplained.
+_DEPENDENT = 1e-12
+
+
+class Factor(NamedTuple):
+    """root' root = X'X + diag(l2) on the `basic` columns; X[dependent] = X[basic] combination.
+
+    `condition` is that of X'X + diag(l2), times the cancellation that centring suffered.
+    """
+
+    basic: Indices
+    root: Floats
+    dependent: Indices
+    combination: Floats
+    condition: float
+    method: str
+
+    def half_solve(self, right: Floats) -> Floats:
+        """root'⁻¹ right, whose squared length is right' (X'X)⁻¹ right."""
+        return _triangular_solve(self.root, right, transposed=True)
+
+    def finish_solve(self, half: Floats) -> Floats:
+        return _triangular_solve(self.root, half, transposed=False)
+
+    def inverse_root(self) -> Floats:
+        return self.finish_solve(np.eye(len(self.root)))
+
+    def entangled(self, n_columns: int) -> Mask:
+        """The columns that take part in a dependence."""
+        mask = np.zeros(n_columns, dtype=bool)
+        mask[self.dependent] = True
+        mask[self.basic] = self.combination.any(axis=1)
+        return mask
+
+    def least_norm(self, coef: Floats, problem: Problem) -> Floats:
+        """Of the coefs that predict as this one does, the shortest, intercept apart."""
+        involved = self.combination.any(axis=1)
+        if not involved.any():
+            return coef
+        basic, scale = self.basic[involved], problem.scale
+        columns = np.concatenate([basic, self.dependent])
+        # Each constraint fixes one basic column's share of the prediction.
+        shares = np.hstack([np.eye(len(basic)), self.combination[involved]]) * scale[columns]
+        wanted = coef[basic + 1] * scale[basic, None]
+        basis, triangle, order = graded_qr(shares.T)
+        shortest = coef.copy()
+        shortest[columns + 1] = basis @ _triangular_solve(triangle, wanted[order], transposed=True)
+        shortest[0] -= (problem.shift + problem.centre) @ (shortest - coef)[1:]
+        return shortest
+
+
+def factorise(problem: Problem, l2: Floats) -> Factor:
+    live = np.flatnonzero(problem.scale > 0)
+    if not len(live):
+        return Factor(live, np.empty((0, 0)), live, np.empty((0, 0)), 1.0, "cholesky")
+    if len(live) <= problem.rows.size.rows or l2.any():
+        factor = _from_gram(problem, l2, live)
+        if factor is not None:
+            return factor
+    return _from_rows(problem, l2, live)
+
+
+def graded_qr(matrix: Floats) -> tuple[Floats, Floats, Indices]:
+    """Pivoted QR that is accurate row by row, however the rows' sizes differ."""
+    rows = np.argsort(-np.abs(matrix).max(axis=1), kind="stable")
+    with threads.lent_to_blas(len(matrix)):
+        sorted_basis, triangle, order = scipy.linalg.qr(
+            matrix[rows], mode="economic", pivoting=True, overwrite_a=True, check_finite=False
+        )
+    basis = np.empty(sorted_basis.shape)
+    basis[rows] = sorted_basis
+    return basis, triangle, order
+
+
+def _from_gram(problem: Problem, l2: Floats, live: Indices) -> Factor | None:
+    gram = problem.normal_equations[0]
+    length = np.sqrt(1 + l2[live])
+    matrix = (gram if len(live) == len(gram) else gram[np.ix_(live, live)]) / length
+    matrix /= length[:, None]
+    np.fill_diagonal(matrix, 1.0)
+    norm = float(np.abs(matrix).sum(axis=0).max())
+    cancellation = 1 + float((problem.centre * problem.units[1:, 0]).max(initial=0) ** 2)
+
+    def condition_of(root: Floats) -> float:
+        return cancellation / max(float(lapack.dpocon(root, norm)[0]), 1e-300)
+
+    with threads.lent_to_blas(len(live)):
+        root, failed = lapack.dpotrf(matrix.T)
+        if not failed and (condition := condition_of(root)) <= _WORST_GRAM_CONDITION:
+            nothing = np.empty((len(live), 0))
+            return Factor(live, root * length, live[:0], nothing, condition, "cholesky")
+        root, order, rank, _ = lapack.dpstrf(matrix.T, tol=1e-2 / _WORST_GRAM_CONDITION)
+    root, order = np.triu(root[:rank]), order - 1
+    if rank == len(live) or (condition := condition_of(root[:, :rank])) > _WORST_GRAM_CONDITION:
+        return None
+    noise = _rounding_noise(problem)
+    factor = _split(root * length[order], live[order], rank, noise, condition, "cholesky")
+    return factor if _dependence_holds(problem, l2, factor, noise) else None
+
+
+def _from_rows(problem: Problem, l2: Floats, live: Indices) -> Factor:
+    units = problem.units[1:, 0] / np.sqrt(problem.weight)
+    triangle = problem.rows.reduce(_triangle, problem.centre, units, combine=_merged)[:, live]
+    if l2.any():
+        triangle = np.vstack([triangle, np.diag(np.sqrt(l2[live]))])
+    # In units of its own rounding noise, a column that is left with less than 1 is dependent.
+    noise = _rounding_noise(problem)
+    with threads.lent_to_blas(len(live)):
+        root, order = scipy.linalg.qr(triangle / noise[live], mode="r", pivoting=True)
+    rank = int(np.cumprod(np.abs(root.diagonal()) > 1).sum())
+    root = root[:rank] * noise[live[order]]
+    unit_root = root[:, :rank] / np.linalg.norm(root[:, :rank], axis=0)
+    condition = max(float(lapack.dtrcon(unit_root)[0]), 1e-150) ** -2 if rank else 1.0
+    return _split(root, live[order], rank, noise, condition, "qr")
+
+
+def _split(
+    root: Floats, columns: Indices, rank: int, noise: Floats, condition: float, method: str
+) -> Factor:
+    square = np.asfortranarray(root[:, :rank])
+    combination = _triangular_solve(square, root[:, rank:], transposed=False)
+    # A column's part in a dependence is rounding error if no more than noise rests on it. Left in,
+    # it would be magnified by the ratio of two columns' units.
+    own_part = 1 / np.linalg.norm(_triangular_solve(square, np.eye(rank), False), axis=1)
+    blur = noise[columns[rank:]] + (EPSILON * condition**0.5 if method == "cholesky" else 0.0)
+    combination[np.abs(combination) * own_part[:, None] <= 0.1 * blur] = 0.0
+    return Factor(columns[:rank], square, columns[rank:], combination, condition, method)
+
+
+def _dependence_holds(problem: Problem, l2: Floats, factor: Factor, noise: Floats) -> bool:
+    null = np.zeros((problem.shape[0], len(factor.dependent)))
+    null[factor.basic + 1] = -factor.combination
+    null[factor.dependent + 1, range(null.shape[1])] = 1.0
+    left = problem.rows.reduce(_sum_of_squares, problem.for_rows(null)) / problem.weight
+    return bool((left + l2 @ null[1:] ** 2 <= noise**2 @ null[1:] ** 2).all())
+
+
+def _rounding_noise(problem: Problem) -> Floats:
+    """Each column's uncertainty as a share of its spread. Far from 0, floats are far apart."""
+    offset = np.abs(problem.shift + problem.centre) * problem.units[1:, 0]
+    noise: Floats = _DEPENDENT + np.minimum(2 * EPSILON * offset, 0.1)
+    return noise
+
+
+def _sum_of_squares(block: Block, coefs: Floats) -> Floats:
+    total = np.zeros(coefs.shape[1])
+    for chunk in block.chunks():
+        total += chunk.weight @ passes.predictor(chunk, coefs) ** 2
+    return total
+
+
+def _triangle(block: Block, centre: Floats, units: Floats) -> Floats:
+    triangle = np.empty((0, len(centre)))
+    step = max(gram_rows(len(centre)), 1024)
+    for chunk in block.chunks(step, compact=True):
+        for start in range(0, len(chunk.y), step):  # A sparse chunk may hold very many rows.
+            part = chunk.take_rows(slice(start, start + step))
+            rows = (part.X.to_array() - centre) * units
+            triangle = _merged(triangle, rows * np.sqrt(part.weight)[:, None])
+    return triangle
+
+
+def _merged(top: Floats, bottom: Floats) -> Floats:
+    stacked = np.vstack([top, bottom])
+    return np.linalg.qr(stacked, mode="r") if len(stacked) > stacked.shape[1] else stacked
+
+
+def _triangular_solve(upper: Floats, right: Floats, transposed: bool) -> Floats:
+    if not right.size:
+        return np.zeros(right.shape)
+    solution: Floats = lapack.dtrtrs(upper, right, trans=int(transposed))[0]
+    return solution

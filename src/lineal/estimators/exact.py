@@ -1,0 +1,150 @@
+"""What the exact estimators share: their options, one fit, and how its outcome is reported."""
+
+import contextlib
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from lineal.engine import paths, threads
+from lineal.engine.arrays import Floats
+from lineal.engine.penalty import Penalty
+from lineal.engine.problem import Problem, UnusableValuesError
+from lineal.engine.solution import Effort, Solution, Trouble
+from lineal.estimators import parameters as rules
+from lineal.estimators.inputs import check_features, column_name, refuse_values
+from lineal.estimators.predictions import LinearModel
+from lineal.estimators.training import Training
+from lineal.progress import progress_bar
+
+_GRID = rules.optional(rules.one_or_many(rules.NOT_NEGATIVE))
+_C = rules.number("a number above 0, or inf for no penalty", lambda value: value > 0)
+_RULES = {
+    "alpha": rules.one_or_many(rules.NOT_NEGATIVE),
+    "alphas": _GRID,
+    "C": _C,
+    "Cs": rules.optional(rules.one_or_many(_C)),
+    "class_weight": rules.CLASS_WEIGHT,
+    "eps": rules.number("a number between 0 and 1", lambda value: 0 < value < 1),
+    "fit_intercept": rules.BOOLEAN,
+    "l1_ratio": rules.one_or_many(rules.FRACTION),
+    "l1_ratios": rules.one_or_many(rules.FRACTION),
+    "max_iter": rules.optional(rules.COUNT),
+    "n_jobs": rules.THREADS,
+    "positive": rules.BOOLEAN,
+    "rule": rules.one_of("min", "1se"),
+    "standardize": rules.one_or_many(rules.BOOLEAN),
+    "threshold": rules.FRACTION,
+    "tol": rules.NOT_NEGATIVE,
+    "warm_start": rules.BOOLEAN,
+}
+_DEFAULT_MAX_ITER = 200
+
+
+class ExactModel(LinearModel):
+    # Whether the strength weighs the penalty against the total loss rather than the mean.
+    _penalty_on_total = False
+
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        """Store a constructor's arguments unchanged, as scikit-learn requires."""
+        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+
+    @contextlib.contextmanager
+    def _fitting(self, X: Any) -> Iterator[None]:
+        """Check the parameters and take the threads. A fit that fails changes nothing."""
+        rules.check_parameters(self, _RULES)
+        before = dict(vars(self))
+        try:
+            with threads.using(self.n_jobs):
+                try:
+                    yield
+                except UnusableValuesError:
+                    refuse_values(self, check_features(self, X, reset=False))
+        except BaseException:
+            vars(self).clear()
+            vars(self).update(before)
+            raise
+
+    def _effort(self) -> Effort:
+        return Effort(self.tol, self.max_iter or _DEFAULT_MAX_ITER)
+
+    def _penalty(self, l1_ratio: float) -> Penalty:
+        if np.ndim(l1_ratio):
+            raise ValueError(f"l1_ratio must be one number. Got {l1_ratio!r} instead.")
+        factor = getattr(self, "penalty_factor", None)
+        factor = self._per_column("penalty_factor", 1.0 if factor is None else factor, np.float64)
+        if not (factor >= 0).all():
+            raise ValueError("penalty_factor must hold numbers from 0 to inf.")
+        standardize = self._per_column("standardize", getattr(self, "standardize", False), bool)
+        return Penalty(float(l1_ratio), factor, standardize, self.positive, self._penalty_on_total)
+
+    def _per_column(self, name: str, value: Any, dtype: type) -> Any:
+        array: Any = np.asarray(value, dtype=dtype)
+        if array.ndim and array.shape != (self.n_features_in_,):
+            raise ValueError(
+                f"{name} needs one value for each of the {self.n_features_in_} columns of X, "
+                f"but has shape {array.shape}."
+            )
+        return np.broadcast_to(array, self.n_features_in_)
+
+    def _prepare(self, training: Training, penalty: Penalty, strengths: Floats) -> Problem:
+        return paths.prepare(training.rows, training.loss, self.fit_intercept, penalty, strengths)
+
+    def _solve(self, problem: Problem, penalty: Penalty, strength: float) -> Solution:
+        with progress_bar(f"Fitting {type(self).__name__}", bool(self.verbose)) as advance:
+            strengths, start = np.array([float(strength)]), self._warm_start(problem)
+            terms = penalty.terms(problem)
+            solution = next(paths.solve_path(problem, terms, strengths, start, self._effort()))
+            advance(1, 1)
+        return solution
+
+    def _warm_start(self, problem: Problem) -> Floats | None:
+        if not (getattr(self, "warm_start", False) and hasattr(self, "coef_")):
+            return None
+        slopes = np.atleast_2d(self.coef_).T
+        start = np.vstack([np.broadcast_to(self.intercept_, slopes.shape[1]), slopes])
+        return start if start.shape == problem.shape else None
+
+    def _adopt(self, solution: Solution, training: Training) -> None:
+        """Set the fitted attributes, and warn if the solution is in doubt."""
+        self._set_coef(solution.coef, training)
+        self.gap_ = solution.gap.relative
+        self.n_iter_: Any = solution.iterations
+        self.solver_ = solution.method
+        self._warn(solution, "The fit")
+
+    def _set_coef(self, coef: Floats, training: Training) -> None:
+        self.coef_, self.intercept_ = coef[1:].T.copy(), coef[0].copy()
+        if training.classes is not None:
+            self.classes_ = training.classes
+        elif training.y.ndim == 1:
+            self.coef_, self.intercept_ = self.coef_[0], float(coef[0, 0])
+
+    def _warn(self, solution: Solution, subject: str) -> None:
+        if solution.trouble is None:
+            return
+        if solution.trouble is Trouble.SEPARATED:
+            names = ", ".join(column_name(self, column) for column in solution.culprits[:8])
+            message = (
+                f"{subject} has no finite estimate: the classes are separated by column {names}"
+                f"{' and others' * (len(solution.culprits) > 8)}, so the coefficients would grow "
+                "without end. Use a penalty (a finite C), or leave out what separates them."
+            )
+        else:
+            message = (
+                f"{subject} is not known to be within tol={self.tol:g} of the optimum (the "
+                f"evidence allows {solution.gap.relative:.1e}): {_CAUSES[solution.trouble]}"
+            )
+        warnings.warn(message, ConvergenceWarning, stacklevel=4)
+
+
+_CAUSES = {
+    Trouble.ITERATIONS: "it reached max_iter. Raise max_iter, or strengthen the penalty.",
+    Trouble.COLLINEAR: (
+        "some columns are so nearly dependent that rounding hides their effect. Drop the "
+        "redundant ones, or strengthen the penalty."
+    ),
+    Trouble.STALLED: "rounding error stopped its progress. Loosen tol, or strengthen the penalty.",
+}
