@@ -94,7 +94,7 @@ def check_labels(model: Any, y: Any, n_rows: int) -> tuple[NDArray[Any], Indices
 def require_two_classes(classes: NDArray[Any]) -> None:
     if len(classes) < 2:
         raise ValueError(
-            f"A classifier needs at least two classes, but y has one class: {classes.tolist()[0]!r}."
+            f"A classifier needs two classes or more, but y has one class: {classes.tolist()[0]!r}."
         )
 
 
