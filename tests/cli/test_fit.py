@@ -43,6 +43,11 @@ def test_the_verdict_fits_one_screen(lineal):
     assert f"{load('run/model.json').study.test['r2']:.3f}" in screen
 
 
+def test_the_target_shows_which_row_is_the_header(lineal, loans):
+    Path("titled.csv").write_text("Branch,Seoul\nYear,2024\n" + loans["job", "rate"].write_csv())
+    assert lineal("fit titled.csv --target rate --alpha 1 --json").json["rows"] == 200
+
+
 def test_the_seed_fixes_the_split(lineal):
     first, again, other = (
         lineal(f"fit loans.csv --target rate --alpha 1 --json --seed {seed}").json

@@ -105,6 +105,12 @@ def test_a_model_that_is_not_for_tables(lineal, loans):
     assert "not a lineal model" in lineal("predict loans.csv loans.csv", status=1).err
 
 
+def test_libsvm_indices_that_no_row_uses_cost_nothing(lineal):
+    Path("far.svm").write_text("+1 1:1 9000000:1\n-1 2:1\n" * 20)
+    assert lineal("fit far.svm --C 1 --out run --json").json["features"] == 3
+    assert [row["prediction"] for row in lineal("predict run far.svm").rows] == ["+1", "-1"] * 20
+
+
 @pytest.mark.parametrize("zero_based", [False, True])
 def test_libsvm(lineal, loans, zero_based):
     X = sparse.random(300, 8, density=0.5, random_state=0, format="csr")

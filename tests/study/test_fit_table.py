@@ -40,7 +40,9 @@ def test_a_path_and_both_kinds_of_frame_give_one_model(tmp_path):
 
 @pytest.mark.parametrize("labels", [[0, 1], [False, True], [-1.5, 2.5]])
 def test_labels_keep_their_type(labels):
-    table = sales().with_columns(sold=pl.Series(labels).gather((sales()["sold"] == "yes").cast(int)))
+    table = sales().with_columns(
+        sold=pl.Series(labels).gather((sales()["sold"] == "yes").cast(int))
+    )
     predicted = lineal.fit_table(table, "sold", C=1).predict(table)
     assert predicted.dtype == np.array(labels).dtype
     assert set(predicted) == set(labels)
@@ -134,6 +136,12 @@ def test_leaks():
     )
     buyer = pl.when(pl.col("sold") == "yes").then(pl.lit("known"))
     assert "'buyer'" in leaks(sales().with_columns(buyer=buyer), "sold")[0]
+
+
+def test_separation_is_reported_by_name():
+    table = sales().with_columns(offer=pl.col("sold") == "yes")
+    warnings = lineal.fit_table(table, "sold", no_penalty=True).study.warnings
+    assert any("separated by" in each and "'offer[true]'" in each for each in warnings)
 
 
 def test_warnings_reach_python_callers():

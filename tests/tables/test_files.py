@@ -43,12 +43,15 @@ SAME = {
     "leading empty column": "".join(f",{row}\n" for row in CLEAN.split()),
     "spaces in names": " town , area,price \n" + ROWS,
     "stray case": CLEAN.replace("Oslo,3", " oslo ,3"),
+    "numpy's header": "# " + CLEAN.replace(",", " "),
     "code fence": f"```csv\n{CLEAN}```\n",
 }
 SAME_AND_SAID = {
     "title": ("Flats\n\n" + CLEAN, "2 rows above"),
     "padded title": ("Flats,,\n,,\n" + CLEAN, "2 rows above"),
     "export details": ("Exported,2024-01-05\nBy,Kim\n" + CLEAN, "2 rows above"),
+    "details that pass for data": ("By,37.5,1\n\n" + CLEAN, "2 rows above"),
+    "many comments": ("# a note\n" * 4 + CLEAN, "4 rows above"),
     "comments": ("# one, two, three\n" + CLEAN, "1 row above"),
     "group names": ("Place,Measures,\n" + CLEAN, "1 row above"),
     "units": (HEADER + ",m2,EUR\n" + ROWS, "units in row 2"),
@@ -78,6 +81,16 @@ def test_skipped_rows_are_reported(read, name):
 @pytest.mark.parametrize("last", ["Total,9.5,70", "Average,9.5,70", "Lima,,", ",9.5,70"])
 def test_a_row_that_only_resembles_a_total_stays(read, last):
     assert len(read(f"{CLEAN}{last}\n").values["town"]) == 5
+
+
+def test_a_total_and_an_average(read):
+    table = read(HEADER + ROWS * 3 + "Total:,192,5190\nAverage,16,432.5\n")
+    assert table.values["price"] == VALUES["price"] * 3
+
+
+def test_spaces_and_a_tab_in_one_line(read):
+    table = read('18.0   8   307.0\t"ford torino"\n15.0   6   98.5\t"vw"\n')
+    assert [values[0] for values in table.values.values()] == [18, 8, 307, "ford torino"]
 
 
 def test_all_rows_keeps_a_total(read):
@@ -113,6 +126,7 @@ def test_no_header(read):
         zip(["column_1", "column_2", "column_3"], VALUES.values(), strict=True)
     )
     assert list(read("a,x\nb,y\na,y\nb,x\n").values) == ["column_1", "column_2"]
+    assert len(read("ham\tsee you, Jo\nspam\twin, now\nham\tok, fine\n").values["column_2"]) == 3
     assert list(read(ROWS, header_row=1).values) == ["Oslo", "12.5", "300"]
 
 
@@ -125,8 +139,9 @@ def test_unnamed_and_repeated_names(read):
     assert list(read(",x,x\n0,1,2\n1,3,4\n").values) == ["column_1", "x", "x_3"]
 
 
-def test_row_names_from_r(read):
-    table = read('"x","y"\n"1",5,6\n"2",7,8\n"3",9,1\n')
+@pytest.mark.parametrize("separator", ", ")
+def test_row_names_from_r(read, separator):
+    table = read('"x","y"\n"1",5,6\n"2",7,8\n"3",9,1\n'.replace(",", separator))
     assert table.values == {"column_1": [1, 2, 3], "x": [5, 7, 9], "y": [6, 8, 1]}
 
 

@@ -107,6 +107,16 @@ def test_spreadsheet_serials_need_a_telling_name(read):
     assert table["pay"] == [45322, 45000]
 
 
+@pytest.mark.parametrize("spelling", ["%y-%m-%d", "%d/%m/%y", "%y.%m.%d", "%d.%m.%y"])
+def test_a_two_digit_year_is_the_part_that_varies_least(column, spelling):
+    days = [datetime(2024, 3, day) for day in (2, 14, 28)]
+    assert column(*(day.strftime(spelling) for day in days)).values == days
+
+
+def test_korean_afternoon(column):
+    assert column("2024-03-02 오후 3:05").values == [datetime(2024, 3, 2, 15, 5)]
+
+
 def test_day_and_month_are_never_guessed(read, column):
     with pytest.raises(ValueError, match=r"'01/02/2024'.*--date-order"):
         column("01/02/2024", "03/04/2024")

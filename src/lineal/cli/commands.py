@@ -1,7 +1,10 @@
 """The commands and their own arguments. `actions` does the work."""
 
+import functools
+import gc
 import sys
 from pathlib import Path
+from types import ModuleType
 from typing import Annotated, Any, Literal
 
 import typer
@@ -23,6 +26,17 @@ RunFolder = Annotated[
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace what is at --out.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+@functools.cache
+def _actions() -> ModuleType:
+    """The heavy imports. They make no garbage, so the collector would only slow them down."""
+    gc.disable()
+    from lineal.cli import actions
+
+    gc.freeze()
+    gc.enable()
+    return actions
 
 
 def _print_version(asked: bool) -> None:
@@ -53,9 +67,7 @@ def fit(
     **flags: Any,
 ) -> None:
     """Clean, split, tune and score, then refit on all rows and save the model."""
-    from lineal.cli import actions
-
-    actions.fit(file, test, out, force, json, given(flags))
+    _actions().fit(file, test, out, force, json, given(flags))
 
 
 @app.command()
@@ -71,18 +83,14 @@ def predict(
     **flags: Any,
 ) -> None:
     """Write one prediction for each row, as CSV."""
-    from lineal.cli import actions
-
-    actions.predict(model, file, id or [], out, force, given(flags))
+    _actions().predict(model, file, id or [], out, force, given(flags))
 
 
 @app.command()
 @with_flags(READING)
 def evaluate(model: ModelFile, file: File, json: Json = False, **flags: Any) -> None:
     """Score a model on labelled rows."""
-    from lineal.cli import actions
-
-    actions.evaluate(model, file, json, given(flags))
+    _actions().evaluate(model, file, json, given(flags))
 
 
 @app.command()
@@ -93,9 +101,7 @@ def demo(
     json: Json = False,
 ) -> None:
     """Do the whole job on a bundled data set."""
-    from lineal.cli import actions
-
-    actions.demo(name, out, force, json)
+    _actions().demo(name, out, force, json)
 
 
 def main(arguments: list[str] | None = None) -> None:

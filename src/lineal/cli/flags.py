@@ -86,7 +86,11 @@ READING = _group(
     header_row=(int, "N", "The row that holds the names, or 0 for none."),
     all_rows=(bool, None, "Keep rows that look like units, totals or notes."),
     decimal=(Literal["point", "comma"], "MARK", "point or comma."),
-    date_order=(Literal["day-first", "month-first"], "ORDER", "day-first or month-first."),
+    date_order=(
+        Literal["day-first", "month-first", "year-first"],
+        "ORDER",
+        "day-first, month-first or year-first.",
+    ),
     na=(list[str], "VALUE", "A value that means missing. Repeats."),
     not_na=(list[str], "VALUE", "A value that does not mean missing. Repeats."),
 )

@@ -13,7 +13,7 @@ from lineal.tables.columns.dataset import Dataset, apply_schema, prepare
 from lineal.tables.columns.schema import Schema
 from lineal.tables.features.recipe import Recipe, learn_recipe
 from lineal.tables.files.sources import Source, read_table
-from lineal.tables.names import match_names
+from lineal.tables.names import is_position, match_names
 from lineal.tables.notes import Notes, listing, quote
 from lineal.tables.surprises import Surprises
 from lineal.tables.table import Matrix, Table
@@ -41,7 +41,9 @@ class Design:
 
 def read_dataset(source: Source, options: Options, notes: Notes) -> tuple[Schema, Dataset]:
     options = replace(options, task=implied_task(options))
-    schema, data = prepare(read_table(source, options, notes), options, notes)
+    target = str(options.target or "first")
+    known = [] if is_position(target) else [target]
+    schema, data = prepare(read_table(source, options, notes, known), options, notes)
     check_size(data, bool(schema.target.classes))
     return schema, data
 

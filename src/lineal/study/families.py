@@ -87,8 +87,8 @@ def choose_candidate(options: Options, target: Target) -> Candidate:
         raise ValueError("--rule applies only where the penalty is tuned.")
     if not family.is_exact:
         settings["random_state"] = options.seed
-        if "l1_ratio" in settings and "penalty" in accepted:
-            settings["penalty"] = "elasticnet"
+        if "penalty" in accepted and settings.keys() & {"alpha", "l1_ratio"}:
+            settings["penalty"] = "elasticnet" if "l1_ratio" in settings else "l2"
     if name == "sgd" and target.classes:
         settings["loss"] = "log_loss"
     unpenalised = name == "ols" or settings.get("C") == math.inf

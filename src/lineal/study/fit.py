@@ -1,5 +1,6 @@
 """The whole job: read, split, tune, score once, refit."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,14 +16,11 @@ from lineal.study.model import TableModel, fingerprint_of
 from lineal.study.options import Options
 from lineal.study.records import HeldOut, Intervals, Scores, Study, Tuning
 from lineal.study.scores import constant_of, constant_outputs, mean_scores, score
-from lineal.study.training import cross_validate, fit, outputs_of, tune, tuning_scores
+from lineal.study.training import MANY_ENTRIES, cross_validate, fit, outputs_of, tune, tuning_scores
 from lineal.tables.columns.schema import Schema
 from lineal.tables.files.sources import Source
 from lineal.tables.names import match_names
-from lineal.tables.notes import Notes
-
-# Past this size, fitting every fold again only to name more scores is not worth the wait.
-_MOST_ENTRIES_TO_CROSS_VALIDATE = 5_000_000
+from lineal.tables.notes import Notes, quote
 
 
 def fit_table(
@@ -45,15 +43,13 @@ def run_study(source: Source, test_source: Source | None, options: Options) -> T
     schema, candidate, design = _prepare(source, test_source, options, notes)
     train, test, whole = design.train, design.test, design.whole
     n_classes = len(schema.target.classes)
-    with _warnings_into(notes):
-        scored, chosen, tuning = tune(candidate, train.X, train.data, design.folds, options)
-        outputs = outputs_of(scored, test.X, n_classes)
-        with progress_bar("Refitting on all rows", options.verbose):
-            final = fit(chosen, whole.X, whole.data)
+    scored, final, tuning = _train(candidate, design, options, notes)
+    with _caught_warnings():  # these would repeat those of training
+        cv = _cv_scores(final, tuning, design, n_classes, options)
         summary = None
         if candidate.is_unpenalised:
             summary = coefficient_table(final, design, schema.target.classes, notes)
-    cv = _cv_scores(chosen, tuning, design, n_classes, options)
+    outputs = outputs_of(scored, test.X, n_classes)
     scores, intervals = score(test.data, outputs)
     guess = constant_outputs(constant_of(train.data, n_classes), len(test.data))
     baseline = score(test.data, guess)[0]
@@ -66,7 +62,7 @@ def run_study(source: Source, test_source: Source | None, options: Options) -> T
         columns=_column_kinds(schema, design),
         features=whole.X.shape[1],
         model=candidate.name,
-        parameters=_penalty_of(chosen),
+        parameters=_penalty_of(final),
         tuning=tuning,
         split=design.split,
         train_rows=len(train.data),
@@ -106,25 +102,45 @@ def _prepare(
     return schema, candidate.standardizing(scaled), design
 
 
+def _train(
+    candidate: Candidate, design: Design, options: Options, notes: Notes
+) -> tuple[Any, Any, Tuning | None]:
+    """The model of the training rows, which is scored, and that of all rows, which is saved."""
+    train, whole = design.train, design.whole
+    with _caught_warnings() as of_scored:
+        scored, chosen, tuning = tune(candidate, train.X, train.data, design.folds, options)
+    with _caught_warnings() as of_final, progress_bar("Refitting on all rows", options.verbose):
+        final = fit(chosen, whole.X, whole.data)
+    # Without tuning, both fits would complain of the same thing in nearly the same words.
+    for caught in of_scored + of_final if tuning else of_final or of_scored:
+        notes.warn(_with_feature_names(str(caught.message), design))
+    return scored, final, tuning
+
+
 @contextmanager
-def _warnings_into(notes: Notes) -> Iterator[None]:
+def _caught_warnings() -> Iterator[list[warnings.WarningMessage]]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        yield
-    for warning in caught:
-        notes.warn(str(warning.message))
+        yield caught
+
+
+def _with_feature_names(message: str, design: Design) -> str:
+    """The estimators know a column only by its position."""
+
+    def names(positions: re.Match[str]) -> str:
+        features = design.recipe.features()
+        return ", ".join(quote(features[int(each)].name) for each in positions[1].split(", "))
+
+    return re.sub(r"\bcolumn (\d+(?:, \d+)*)", names, message)
 
 
 def _cv_scores(
     estimator: Any, tuning: Tuning | None, design: Design, n_classes: int, options: Options
 ) -> Scores:
     X, data = design.train.X, design.train.data
-    if X.size > _MOST_ENTRIES_TO_CROSS_VALIDATE:
+    if X.size > MANY_ENTRIES:  # fitting every fold again, for more scores, is not worth the wait
         return tuning_scores(tuning, data) if tuning else {}
-    with _warnings_into(Notes()):  # they would repeat those of the full fit
-        return mean_scores(
-            cross_validate(estimator, X, data, design.folds, n_classes, options.verbose)
-        )
+    return mean_scores(cross_validate(estimator, X, data, design.folds, n_classes, options.verbose))
 
 
 def _warn_if_no_better(intervals: Intervals, baseline: Scores, notes: Notes) -> None:
@@ -143,6 +159,6 @@ def _penalty_of(estimator: Any) -> dict[str, float]:
     """The strength of the penalty, and its mix and the threshold where they are not the usual."""
     settings, usual = estimator.get_params(), {"l1_ratio": 0.0, "threshold": 0.5, "C": np.inf}
     values = {name: settings.get(name) for name in ("alpha", "C", "l1_ratio", "threshold")}
-    if settings.get("penalty", "elasticnet") != "elasticnet":
-        del values["l1_ratio"]
+    if (penalty := settings.get("penalty", "elasticnet")) != "elasticnet":
+        values = {"alpha": values["alpha"]} if penalty else {}
     return {name: float(x) for name, x in values.items() if x not in (None, usual.get(name))}

@@ -63,7 +63,8 @@ def make_folds(data: Dataset, options: Options, classify: bool) -> list[Split]:
             fold = _deal(_strata(data, classify), options.folds, rng)
         else:
             _, groups = np.unique(data.groups, return_inverse=True)
-            fold = _deal(np.zeros(groups.max() + 1, np.intp), options.folds, rng)[groups]
+            n_groups = groups.max() + 1
+            fold = _deal(np.zeros(n_groups, np.intp), min(options.folds, n_groups), rng)[groups]
         folds = [(fold != k, fold == k) for k in range(fold.max() + 1)]
     if classify:
         folds = [(train, test) for train, test in folds if train.any() and np.ptp(data.y[train])]
@@ -90,7 +91,7 @@ def _draw(strata: Indices, share: float, rng: np.random.Generator) -> NDArray[np
 
 def _deal(strata: Indices, folds: int, rng: np.random.Generator) -> Indices:
     if folds > len(strata):
-        raise ValueError(f"--folds is {folds}, with only {len(strata)} training rows or groups.")
+        raise ValueError(f"--folds is {folds}, with only {len(strata)} training rows.")
     fold = np.empty(len(strata), np.intp)
     fold[np.concatenate(_shuffled_strata(strata, rng))] = np.arange(len(strata)) % folds
     return fold

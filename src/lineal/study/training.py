@@ -16,6 +16,8 @@ from lineal.study.splits import Split
 from lineal.tables.columns.dataset import Dataset
 from lineal.tables.table import Matrix
 
+MANY_ENTRIES = 5_000_000
+
 
 def fit(estimator: Any, X: Matrix, data: Dataset) -> Any:
     """A fitted copy of the estimator."""
@@ -29,11 +31,15 @@ def tune(
     """The model fitted to these rows, an unfitted estimator with its penalty, and the curve."""
     plain, parameter = candidate.estimator, candidate.tuned
     if parameter is None:
-        return fit(plain, X, data), plain, None
+        with progress_bar("Fitting", options.verbose):
+            return fit(plain, X, data), plain, None
     searcher = getattr(lineal, f"{type(plain).__name__}CV")
     settings = plain.get_params()
     settings |= {"l1_ratios": [settings.get("l1_ratio")], "cv": folds}
     settings |= {"rule": options.rule or "min", "verbose": options.verbose}
+    if X.size > MANY_ENTRIES and len(data) > 100 * X.shape[1]:
+        # So many rows make the curve flat, and a finer grid would change nothing but the wait.
+        settings["Cs"] = 10
     shared = settings.keys() & signature(searcher).parameters.keys()
     search = fit(searcher(**{key: settings[key] for key in shared}), X, data)
     scored_folds = np.isfinite(search.cv_scores_).all(axis=1)

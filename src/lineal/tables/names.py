@@ -45,6 +45,10 @@ def match_names(wanted: Iterable[str], present: Sequence[str]) -> dict[str, str]
     return {name: spelling for name, spelling in found.items() if spelling is not None}
 
 
+def is_position(name: str) -> bool:
+    return name in ("first", "last") or name.isdigit()
+
+
 def find_column(name: str, present: Sequence[str], flag: str) -> str:
     """The column that a flag means, by name, by position from 1, or as `first` or `last`."""
     if found := match_names([name], present):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Literal, get_args
 
 Mark = Literal[".", ","]
-DateOrder = Literal["day-first", "month-first"]
+DateOrder = Literal["day-first", "month-first", "year-first"]
 _MARKS: dict[str, Mark] = {"point": ".", "comma": ","}
 
 
@@ -31,7 +31,7 @@ class ReadOptions:
         if self.decimal not in (None, *_MARKS):
             raise ValueError("--decimal is point or comma.")
         if self.date_order not in (None, *get_args(DateOrder)):
-            raise ValueError("--date-order is day-first or month-first.")
+            raise ValueError("--date-order is day-first, month-first or year-first.")
         if (self.header_row or 0) < 0:
             raise ValueError("--header-row counts from 1, with 0 for no header.")
         # An option that repeats also takes one value alone.

@@ -31,7 +31,8 @@ class Schema(Struct, frozen=True):
     def read(self, source: Source, options: ReadOptions, notes: Notes) -> tuple[Table, Self]:
         """A new table under this schema's names, and the schema in that table's conventions."""
         names = [field.name for field in (*self.fields, self.target.field)]
-        table = read_table(source, options, notes, known=[field.name for field in self.inputs])
+        needed = [field.name for field in self.inputs]
+        table = read_table(source, options, notes, needed, needed[0] if len(needed) == 1 else None)
         if (table.matrix is None) != bool(self.fields):
             kind = "a table of named columns" if self.fields else "a LIBSVM file"
             raise ValueError(f"The model was trained on {kind}, and this is not one.")

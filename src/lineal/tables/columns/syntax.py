@@ -105,13 +105,17 @@ def _likely_kind(cells: pl.Series, missing: Missing, notes: Notes) -> Kind:
             return "date"
         if not _nearly_all(numeric := numbers.looks_numeric(sample)):
             for shaped, what, flag in ((dated, "dates", "date"), (numeric, "numbers", "numeric")):
-                if shaped.sum() > len(sample) / 2 and sample.n_unique() > _FEW_LEVELS:
+                if shaped.sum() > len(sample) / 2 and not _has_few_levels(sample):
                     notes.warn(_mixed_warning(cells.name, what, sample.filter(~shaped)[0], flag))
             return "category"
     if sample.str.contains(r"^\s*0\d+\s*$").any() and not sample.str.contains(r"\d[.,]\d").any():
         notes.decide("zero-padded codes, kept as text", "--numeric", cells.name)
         return "category"
     return "number" if len(sample) else "category"
+
+
+def _has_few_levels(cells: pl.Series) -> bool:
+    return cells.n_unique() <= min(_FEW_LEVELS, len(cells) / 3)
 
 
 def _nearly_all(flags: pl.Series) -> bool:
@@ -157,7 +161,7 @@ def _parsed(field: Field, cells: pl.Series, forced: bool, missing: Missing, note
             raise ValueError(f"Column {quote(field.name)} holds no {field.kind}s: {quote(example)}")
         if not forced and cells.dtype == pl.String:
             # Among a few repeated levels, `3+` is one more level and no damaged number.
-            few = cells.n_unique() <= _FEW_LEVELS and (cells == example).sum() > 1
+            few = _has_few_levels(cells) and (cells == example).sum() > 1
             if few or not _tolerable(unreadable, values.count() + unreadable):
                 if not few and values.count() > unreadable / 4:
                     flag = "numeric" if field.kind == "number" else "date"

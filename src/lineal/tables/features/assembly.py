@@ -1,11 +1,13 @@
 """Blocks of features, side by side, as one dense or sparse matrix."""
 
+from collections.abc import Iterable
 from itertools import groupby
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
+from lineal.tables import limits
 from lineal.tables.table import Floats, Indices
 
 
@@ -39,12 +41,25 @@ def fill_dense(blocks: list[Block], zeros: Floats) -> None:
         offset += width_of(block)
 
 
-def stack_sparse(blocks: list[Block], n_rows: int) -> sparse.csr_array:
+def side_by_side(blocks: list[Block], n_rows: int) -> sparse.csr_array:
     parts = []
     for is_sparse, run in groupby(blocks, key=sparse.issparse):
         alike = list(run)
         parts += alike if is_sparse else [_one_entry_each(alike, n_rows)]
-    return sparse.csr_array(sparse.hstack(parts, format="csr"))
+    return sparse.csr_array(parts[0] if len(parts) == 1 else sparse.hstack(parts, format="csr"))
+
+
+def one_under_another(chunks: Iterable[sparse.csr_array], width: int) -> sparse.csr_array:
+    """Unlike `sparse.vstack`, this never holds the entries twice."""
+    values, columns, lengths = bytearray(), bytearray(), [np.zeros(1, np.int32)]
+    for chunk in chunks:
+        values += chunk.data.data
+        columns += chunk.indices.astype(np.int32, copy=False).data
+        lengths.append(np.diff(chunk.indptr))
+        limits.MATRIX_ENTRIES.check(len(values) // 8)
+    starts = np.concatenate(lengths).cumsum(dtype=np.int32)
+    parts = np.frombuffer(values), np.frombuffer(columns, np.int32), starts
+    return sparse.csr_array(parts, shape=(len(starts) - 1, width))
 
 
 def _one_entry_each(blocks: list[Block], n_rows: int) -> sparse.csr_array:
@@ -53,10 +68,11 @@ def _one_entry_each(blocks: list[Block], n_rows: int) -> sparse.csr_array:
     offset = 0
     for slot, block in enumerate(blocks):
         if isinstance(block, Dummies):
-            values[slot], columns[slot] = block.positions >= 0, offset + block.positions
+            values[slot], columns[slot] = block.positions >= 0, offset + block.positions.clip(0)
         else:
             values[slot], columns[slot] = block, offset
         offset += width_of(block)
-    stored = values.T != 0
-    starts = np.append(0, stored.sum(axis=1).cumsum()).astype(np.int32)
-    return sparse.csr_array((values.T[stored], columns.T[stored], starts), shape=(n_rows, offset))
+    starts = np.arange(n_rows + 1, dtype=np.int32) * len(blocks)
+    matrix = sparse.csr_array((values.T.ravel(), columns.T.ravel(), starts), (n_rows, offset))
+    matrix.eliminate_zeros()
+    return matrix

@@ -6,12 +6,11 @@ from math import comb
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
-from scipy import sparse
 
 from lineal.tables import limits
 from lineal.tables.columns.fields import Field
 from lineal.tables.columns.schema import Schema
-from lineal.tables.features.assembly import Block, fill_dense, stack_sparse
+from lineal.tables.features.assembly import Block, fill_dense, one_under_another, side_by_side
 from lineal.tables.features.encoders import Category, Date, Feature, Number
 from lineal.tables.features.sparse_encoders import Indexed, Prose
 from lineal.tables.notes import Notes
@@ -20,7 +19,7 @@ from lineal.tables.table import Matrix, Table
 
 Encoder = Number | Category | Date | Prose
 
-_CHUNK_ENTRIES = 2_000_000
+_CHUNK_ENTRIES = 1_000_000
 # Past this many features for each column, most of a dense matrix would be zeros.
 _DENSE_FEATURES_A_COLUMN = 5
 _ALWAYS_DENSE_FEATURES = 32
@@ -46,8 +45,8 @@ class Recipe(Struct, frozen=True):
         limits.MATRIX_ENTRIES.check(len(inputs) * (width if dense else filled))
         size = max(_CHUNK_ENTRIES // filled, 10_000)
         if not dense:
-            chunks = [stack_sparse(self._blocks(c, surprises), len(c)) for c in inputs.chunks(size)]
-            return sparse.vstack(chunks, format="csr")
+            chunks = (side_by_side(self._blocks(c, surprises), len(c)) for c in inputs.chunks(size))
+            return one_under_another(chunks, width)
         matrix = np.zeros((len(inputs), width))
         for index, chunk in enumerate(inputs.chunks(size)):
             fill_dense(self._blocks(chunk, surprises), matrix[index * size : (index + 1) * size])

@@ -52,32 +52,34 @@ def _vectorizer(**settings: Any) -> Any:
 
 
 class Indexed(Struct, frozen=True):
-    """The indices from `first` to `last` of a LIBSVM file, as they are.
+    """The indices of a LIBSVM file that the training rows use, of all those up to `last`.
 
     Only those in `scaled`, whose values pass 1 in size, are standardised: the rest are dummies,
     tf-idf or scaled already.
     """
 
-    first: int
     last: int
+    used: tuple[int, ...]
     scaled: tuple[int, ...]
 
     @classmethod
     def learn(cls, matrix: sparse.csr_array) -> Self:
-        scaled = np.unique(matrix.indices[np.abs(matrix.data) > 1]).tolist()
-        return cls(int(0 not in matrix.indices), matrix.shape[1] - 1, tuple(scaled))
+        used, scaled = (
+            tuple(np.flatnonzero(np.bincount(indices)).tolist())
+            for indices in (matrix.indices, matrix.indices[np.abs(matrix.data) > 1])
+        )
+        return cls(matrix.shape[1] - 1, used, scaled)
 
     @property
     def column(self) -> str:
-        return f"indices {self.first} to {self.last}"
+        return f"indices up to {self.last}"
 
     def features(self) -> list[Feature]:
         scaled = set(self.scaled)
-        return [Feature(str(i), str(i), i in scaled) for i in range(self.first, self.last + 1)]
+        return [Feature(str(index), str(index), index in scaled) for index in self.used]
 
     def encode(self, matrix: sparse.csr_array, surprises: Surprises) -> sparse.csr_array:
-        unknown = (matrix.indices > self.last) | (matrix.indices < self.first)
-        surprises.add("wide", pl.Series(self.column, matrix.indices[unknown]))
+        surprises.add("wide", pl.Series(self.column, matrix.indices[matrix.indices > self.last]))
         shape = (matrix.shape[0], max(matrix.shape[1], self.last + 1))
         padded = sparse.csr_array((matrix.data, matrix.indices, matrix.indptr), shape=shape)
-        return padded[:, self.first : self.last + 1]
+        return padded[:, np.array(self.used)]

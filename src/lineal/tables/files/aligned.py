@@ -10,7 +10,7 @@ from lineal.tables import limits
 
 # Cells end at any space or, where they hold single spaces themselves, at two.
 _CELLS = (re.compile(r'"[^"]*"|\S+'), re.compile(r"\S+(?: \S+)*"))
-_HEAD_LINES = 100
+_HEAD_LINES = 300
 
 
 def is_aligned(lines: list[str]) -> bool:
@@ -22,29 +22,38 @@ def is_aligned(lines: list[str]) -> bool:
 def aligned_grid(lines: list[str]) -> pl.DataFrame:
     head = [line for line in lines[:_HEAD_LINES] if line.strip()]
     cell = max(_CELLS, key=lambda pattern: _agreement(head, pattern)[1])
-    width = _agreement(head, cell)[0]
+    width = _agreement(head[len(head) // 2 :], cell)[0]
     limits.COLUMNS.check(width)
     limits.CELLS.check(width * len(lines))
     rows = [[text.strip('"') for text in cell.findall(line)] for line in lines]
-    full = [index for index, row in enumerate(rows) if len(row) == width]
-    # One line above the first full one may be a header with fewer or longer names.
-    start = full[0] - (full[0] > 0 and len(rows[full[0] - 1]) > width / 2) if full else 0
-    uneven = [index for index in range(start, len(rows)) if len(rows[index]) not in (0, width)]
-    if uneven and len((by_gutters := _cut_at_gutters(lines[start:]))[0]) >= width:
-        rows[start:] = by_gutters
-    elif uneven and uneven[-1] >= (first := full[0] if full else 0):
-        index = next(index for index in uneven if index >= first)
-        raise ValueError(
-            f"Line {index + 1:,} has {len(rows[index])} values where the others have {width}, and "
-            "the columns do not line up. Write NA for a missing value, or pass --separator."
-        )
+    first = next(index for index, row in enumerate(rows) if len(row) == width)
+    uneven = [index for index in range(first, len(rows)) if len(rows[index]) not in (0, width)]
+    # The line above the first full one may be a header all the same.
+    above = rows[first - 1] if first else []
+    start = first - (len(above) > width / 2)
+    if not uneven and (header := _as_header(above, width)):
+        rows[start] = header
+    elif (uneven or start < first) and len((cut := _cut_at_gutters(lines[start:]))[0]) >= width:
+        rows[start:] = cut
     elif uneven:
-        start += 1
+        raise ValueError(
+            f"Line {uneven[0] + 1:,} has {len(rows[uneven[0]])} values where the others have "
+            f"{width}, and the columns do not line up. Write NA for a gap, or pass --separator."
+        )
+    else:
+        start = first
     rows[:start] = [[line] for line in lines[:start]]
     width = max(map(len, rows))
     padded = [row + [""] * (width - len(row)) for row in rows]
     schema = dict.fromkeys(map(str, range(width)), pl.String)
     return pl.DataFrame(padded, schema=schema, orient="row")
+
+
+def _as_header(names: list[str], width: int) -> list[str] | None:
+    """R and pandas leave the row names unnamed, and NumPy starts its header with a `#`."""
+    if names[:1] == ["#"]:
+        return names[1:] if len(names) == width + 1 else None
+    return ["", *names] if len(names) == width - 1 > 1 else None
 
 
 def _agreement(lines: list[str], cell: re.Pattern[str]) -> tuple[int, float]:

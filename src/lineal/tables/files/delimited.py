@@ -3,57 +3,55 @@
 import io
 import re
 from collections import Counter
-from collections.abc import Collection
 
 import chardet
 import polars as pl
-from clevercsv import Detector
 
 from lineal.tables import limits
-from lineal.tables.files.aligned import aligned_grid, is_aligned
+from lineal.tables.files import separators
+from lineal.tables.files.aligned import aligned_grid
 from lineal.tables.names import fold
 from lineal.tables.notes import Notes, count, quote
 
 # A longer list makes chardet take Korean files for Chinese.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp949", "cp932")
-_SEPARATORS = ",;\t|"
-_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
-_NO_SEPARATOR = "\x1f"
-_HEAD_LINES = 100
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp949", "cp932")
+_HEAD_LINES = 300
 
 
 def to_utf8(data: bytes, encoding: str | None, notes: Notes) -> bytes:
     """The text in UTF-8, with every line ending in a line feed."""
-    encoding = (
+    name = (
         encoding
-        or chardet.detect(
-            data, max_bytes=len(data), prefer_superset=True, include_encodings=_ENCODINGS
-        )["encoding"]
+        or chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
     )
-    if encoding is None:
+    if name is None:
         raise ValueError("This looks like binary data. If it is text, pass --encoding.")
-    notes.decide(f"encoding {encoding.upper()}", "--encoding")
+    notes.decide(f"encoding {name.upper()}", "--encoding")
     try:
-        data = data.decode(encoding).removeprefix("\ufeff").encode()
+        if encoding or name not in ("ascii", "utf-8"):
+            data = data.decode(name).removeprefix("\ufeff").encode()
     except (UnicodeError, LookupError) as error:
         raise ValueError(f"Cannot read the text ({error}). Pass the right --encoding.") from None
-    return re.sub(rb"\r+\n?", b"\n", data) if b"\r" in data else data
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
 def text_grid(
-    data: bytes, separator: str | None, known: Collection[str], notes: Notes
+    data: bytes, separator: str | None, sole_column: str | None, notes: Notes
 ) -> tuple[pl.DataFrame, str]:
     """The cells of UTF-8 text, a row for each record, and the separator between them."""
     lines = [line.decode().rstrip("\n") for line in _head(data)]
     if declared := re.fullmatch(r'"?sep=(.)"?', lines[0]):
         data, separator = data[len(lines[0].encode()) :], separator or declared[1]
-    if separator is None and len(known) == 1 and fold(lines[0].strip('"')) in map(fold, known):
-        separator = _NO_SEPARATOR
-    separator = _named(separator) if separator else _find_separator(lines)
-    if separator != _NO_SEPARATOR:
-        notes.decide(f"separator {_NAMES.get(separator, separator)}", "--separator")
+    if separator:
+        separator = separators.by_name(separator)
+    elif sole_column and fold(lines[0].strip('"')) == fold(sole_column):
+        separator = separators.NONE
+    else:
+        separator = separators.find(lines)
+    if separator != separators.NONE:
+        notes.decide(f"separator {separators.NAMES.get(separator, separator)}", "--separator")
     if separator == " ":
-        return aligned_grid(data.decode().split("\n")), separator
+        return aligned_grid(data.decode().removesuffix("\n").split("\n")), separator
     data = _with_regular_quotes(data, separator)
     grid = _split(data, separator)
     _warn_of_short_rows(data, separator, grid, notes)
@@ -63,34 +61,6 @@ def text_grid(
 def _head(data: bytes) -> list[bytes]:
     stream = io.BytesIO(data)
     return [stream.readline() for _ in range(_HEAD_LINES)]
-
-
-def _named(separator: str) -> str:
-    separator = {name: char for char, name in _NAMES.items()}.get(separator, separator)
-    separator = separator.replace("\\t", "\t")
-    if len(separator.encode()) != 1 or separator in '"\n':
-        raise ValueError(f"--separator takes one character or a name such as tab: {separator!r}")
-    return separator
-
-
-def _find_separator(lines: list[str]) -> str:
-    lines = [line for line in lines if line.strip()]
-    bare = re.sub(r'(?<![^,;\t| \n])"[^"]*"(?![^,;\t| \n])', "q", "\n".join(lines)).split("\n")
-    common = [char for char in _SEPARATORS if sum(char in line for line in bare) > len(bare) / 2]
-    if len(common) > 1:
-        # A separator stands in the header too, which a decimal comma does not.
-        reach = {char: sum(char in line for line in bare) for char in common}
-        common = [char for char in common if reach[char] == max(reach.values())]
-    if len(common) > 1:
-        sample = "\n".join(line[:2_000] for line in lines[:30])
-        dialect = Detector().detect(sample, delimiters=common)
-        if dialect is None or not dialect.delimiter:
-            return common[-1]
-        return str(dialect.delimiter)
-    marks_numbers = common == [","] and not any(re.search(r"\D,|,\D", line) for line in bare)
-    if (not common or (marks_numbers and "," not in bare[0])) and is_aligned(bare):
-        return " "
-    return common[0] if common else _NO_SEPARATOR
 
 
 def _with_regular_quotes(data: bytes, separator: str) -> bytes:

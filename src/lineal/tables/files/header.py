@@ -12,7 +12,7 @@ from lineal.tables.values.dates import looks_like_date
 from lineal.tables.values.missing import Missing
 from lineal.tables.values.numbers import looks_numeric
 
-_HEAD_ROWS, _HEAD_COLUMNS = 300, 200
+_HEAD_ROWS, _HEAD_COLUMNS, _MOST_DETAILS = 300, 200, 30
 _UNIT = re.compile(r"[(\[].*[)\]]|[^\d\s]{1,7}[23]?|units?\b.*|단위.*", re.IGNORECASE)
 
 
@@ -32,14 +32,15 @@ class _Row(NamedTuple):
 
 
 def find_start(grid: pl.DataFrame, header_row: int | None, known: Collection[str]) -> Start:
-    """`header_row` counts from 1, with 0 for none; `known` holds the names that a model expects."""
+    """`header_row` counts from 1, with 0 for none; `known` holds names that should be there."""
     rows = _head_rows(grid)
     kinds = _typed_columns(rows[len(rows) // 2 :])
     widths = sorted(row.filled for row in rows)
     wide = [row for row in rows if row.filled > widths[len(widths) // 2] / 2]
     if header_row is not None:
         header = header_row - 1 if header_row else None
-    elif (header := _row_of_names(rows, known)) is None:
+    elif (header := _row_of_names(wide, known)) is None:
+        wide = _past_export_details(wide, kinds)
         header = _likeliest_header(wide, kinds, known)
     if header is None:
         return Start(None, next((r for r in wide if not _misfits(r, kinds)), wide[0]).index_)
@@ -82,8 +83,20 @@ def _misfits(row: _Row, kinds: dict[int, str]) -> int:
 
 def _row_of_names(rows: list[_Row], known: Collection[str]) -> int | None:
     names = set(map(fold, known))
-    matches = [len(names.intersection(map(fold, row.cells))) for row in rows]
-    return rows[matches.index(max(matches))].index_ if max(matches) else None
+    matches = [[i for i, cell in enumerate(row.cells) if fold(cell) in names] for row in rows]
+    best = max(matches, key=len)
+    row = rows[matches.index(best)]
+    return row.index_ if any(not _stands_again(row, i, rows) for i in best) else None
+
+
+def _past_export_details(wide: list[_Row], kinds: dict[int, str]) -> list[_Row]:
+    """Lines such as `Latitude,37.5` pass for data, until a gap and a row of names follow them."""
+    for at in range(1, min(len(wide) // 2, _MOST_DETAILS)):
+        row, follows_gap = wide[at], wide[at].index_ > wide[at - 1].index_ + 1
+        is_new = all(row.cells != other.cells for other in wide[:at])
+        if follows_gap and is_new and _misfits(row, kinds) == len(kinds) > 0:
+            return wide[at:]
+    return wide
 
 
 def _likeliest_header(
@@ -110,10 +123,13 @@ def _distinct_names(row: _Row) -> float:
 
 
 def _recurs(row: _Row, below: list[_Row]) -> bool:
-    """Whether most of the row's cells stand again in their columns, as levels do."""
-    others = [other for other in below if other.cells != row.cells]
-    again = sum(any(other.cells[i] == cell for other in others) for i, cell in enumerate(row.cells))
-    return again > len(row.cells) / 2
+    """Whether half of the row's cells stand again in their columns, as levels do."""
+    return sum(_stands_again(row, i, below) for i in range(len(row.cells))) >= len(row.cells) / 2
+
+
+def _stands_again(row: _Row, column: int, rows: list[_Row]) -> bool:
+    cell = row.cells[column]
+    return any(other.cells[column] == cell and other.cells != row.cells for other in rows)
 
 
 def _counts_up(row: _Row, below: list[_Row], kinds: dict[int, str], on_top: bool) -> bool:
@@ -136,9 +152,7 @@ def _is_units(row: _Row, below: list[_Row], kinds: dict[int, str]) -> bool:
         return False
     labels = [row.cells[i] for i in kinds if row.shapes[i] == "word"]
     is_level = any(
-        shape == "word" and other.cells[i] == row.cells[i]
-        for i, shape in enumerate(row.shapes)
-        for other in below
+        shape == "word" and _stands_again(row, i, below) for i, shape in enumerate(row.shapes)
     )
     ruler = all(set(cell) <= set("-=:") for cell in row.cells)
     return ruler or (not is_level and (len(labels) > 1 or any(map(_UNIT.fullmatch, labels))))

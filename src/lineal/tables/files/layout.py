@@ -14,12 +14,13 @@ from lineal.tables.options import ReadOptions
 from lineal.tables.values.numbers import OTHER_MARK, common_unit, looks_numeric, parse_numbers
 
 _TOTAL = re.compile(
-    r"((grand|sub)[ -]?)?(totals?|sum|summe|gesamt|average|mean)\b.{0,20}|[합총소]? ?계|총합|평균",
+    r"(?:(?:grand|sub)[ -]?)?(?:totals?|sum|summe|gesamt|average|mean|[합총소]? ?계|총합|평균)"
+    r"\b:?(.*)",
     re.IGNORECASE,
 )
 _SUBTOTAL = r"(?i)^\s*(sub[ -]?total|소 ?계)\s*:?\s*$"
 _FOOTNOTE = re.compile(r"(source|notes?|출처|자료|주)\s*[:)]|[※*#©]|```|\(\d+ rows", re.IGNORECASE)
-_MOST_FOOTER_ROWS = 20
+_MOST_FOOTER_ROWS, _ROWS_TO_KNOW_LEVELS = 20, 8
 
 
 def lay_out(
@@ -117,23 +118,27 @@ def _is_footnote(row: tuple[str | None, ...], above: pl.DataFrame) -> bool:
 
 
 def _is_total(row: tuple[str | None, ...], others: pl.DataFrame) -> bool:
-    """A label alone is not enough: Total is also a company, and Average a grade."""
+    """A word alone is not enough: Total is also a company, and Average a grade."""
     cells = [tidy(cell or "") for cell in row]
     numeric = looks_numeric(pl.Series(cells)).to_list()
     words = [i for i, cell in enumerate(cells) if cell and not numeric[i]]
-    if len(words) > 1 or not any(numeric) or not (words or "" in cells):
-        return False
-    if words:
-        column = others.to_series(words[0])
-        if not _TOTAL.fullmatch(cells[words[0]]) or (column == row[words[0]]).any():
-            return False
-        if looks_numeric(column.head(20)).any():
-            return True
     sums = (_sums_up(cells[i], others.to_series(i)) for i in range(len(cells)) if numeric[i])
-    if words:
-        blanks = (others.to_series(i) for i, cell in enumerate(cells) if not cell)
-        return any(sums) or any(_filled(column).all() for column in blanks)
-    return others.height > 3 and sum(numeric) > 1 and all(sums)
+    if not words:
+        return "" in cells and others.height > 3 and sum(numeric) > 1 and all(sums)
+    labels = {i: label for i in words[:3] if (label := _TOTAL.fullmatch(cells[i]))}
+    labels = {i: label for i, label in labels.items() if row[i] not in others.to_series(i)}
+    if not labels or not any(numeric):
+        return False
+    if len(words) > 1:
+        return any(sums)
+    is_bare_word = not labels[words[0]][1]
+    blanks = (others.to_series(i) for i, cell in enumerate(cells) if not cell)
+    return (
+        (is_bare_word and others.height >= _ROWS_TO_KNOW_LEVELS)
+        or looks_numeric(others.to_series(words[0]).head(20)).any()
+        or any(sums)
+        or (is_bare_word and any(_filled(column).all() for column in blanks))
+    )
 
 
 def _sums_up(cell: str, others: pl.Series) -> bool:

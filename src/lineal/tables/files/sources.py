@@ -31,19 +31,28 @@ _LIBSVM = re.compile(
 
 
 def read_table(
-    source: Source, options: ReadOptions, notes: Notes, known: Collection[str] = ()
+    source: Source,
+    options: ReadOptions,
+    notes: Notes,
+    known: Collection[str] = (),
+    sole_column: str | None = None,
 ) -> Table:
-    """Read a table. `known` holds the names that a model expects, which help to find the header."""
+    """Read a table. Names that are `known` to be in it help to find its header.
+
+    A file whose first line is `sole_column` has one column, whatever commas its lines hold.
+    """
     if not isinstance(source, str | os.PathLike):
         return _checked(Table(_from_frame(source)))
     path = Path(source)
     try:
-        return _checked(_read_file(path, options, known, notes))
+        return _checked(_read_file(path, options, notes, known, sole_column))
     except (ValueError, pl.exceptions.PolarsError) as error:
         raise ValueError(f"{path.name}: {str(error).splitlines()[0]}") from None
 
 
-def _read_file(path: Path, options: ReadOptions, known: Collection[str], notes: Notes) -> Table:
+def _read_file(
+    path: Path, options: ReadOptions, notes: Notes, known: Collection[str], sole_column: str | None
+) -> Table:
     data = _unpacked(path.read_bytes())
     if data.startswith(b"PAR1"):
         return Table(_from_frame(pl.scan_parquet(io.BytesIO(data))))
@@ -58,7 +67,7 @@ def _read_file(path: Path, options: ReadOptions, known: Collection[str], notes: 
 
             labels, matrix = read_libsvm(data)
             return Table(labels, matrix=matrix)
-        grid, separator = text_grid(data, options.separator, known, notes)
+        grid, separator = text_grid(data, options.separator, sole_column, notes)
     if grid.is_empty():
         raise ValueError("The sheet is empty.")
     return Table(lay_out(grid, options, known, notes), separator)

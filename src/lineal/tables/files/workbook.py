@@ -24,7 +24,9 @@ def sheet_grid(data: bytes, sheet: str | None, notes: Notes) -> pl.DataFrame:
         )
     except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
         cause = str(error).splitlines()[0]
-        raise ValueError(f"This is not a readable Excel workbook ({cause}).") from None
+        raise ValueError(
+            f"This is not a readable Excel workbook ({cause}). If it is a zip, unpack it."
+        ) from None
     return pl.DataFrame(list(map(_with_all_digits, text, numbers)))
 
 

@@ -3,6 +3,7 @@
 import re
 from datetime import datetime
 
+import numpy as np
 import polars as pl
 
 from lineal.tables.names import words_of
@@ -15,22 +16,24 @@ COMPACT = "%Y%m%d"
 SERIAL = "spreadsheet serial"
 DATETIME = pl.Datetime("us")
 
-_DAY_FIRST = ("%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y", "%d-%m-%y")
+_DAY_FIRST = ("%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y", "%d-%m-%y", "%d.%m.%y")
 _MONTH_FIRST = ("%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y", "%m-%d-%y")
 _ORDERS: dict[str, DateOrder] = {
     **dict.fromkeys(_DAY_FIRST, "day-first"),
     **dict.fromkeys(_MONTH_FIRST, "month-first"),
+    **dict.fromkeys(("%y/%m/%d", "%y-%m-%d", "%y.%m.%d"), "year-first"),
 }
 _FORMATS = (
     *(ISO, "%Y/%m/%d", "%Y.%m.%d", "%Y. %m. %d", "%Y년 %m월 %d일", "%Y年%m月%d日"),
     *_ORDERS,
-    *("%d.%m.%Y", "%d.%m.%y", "%d %B %Y", "%d-%B-%Y", "%d-%B-%y", "%d%B%Y"),
+    *("%d.%m.%Y", "%d %B %Y", "%d-%B-%Y", "%d-%B-%y", "%d%B%Y"),
     *("%B %d, %Y", "%B %d %Y", "%A, %B %d, %Y", "%A, %d %B %Y"),
     *("%Y-%m", "%Y/%m", "%m/%Y", "%B %Y", "%B-%Y", "%Y년 %m월"),
 )
 _TIMES = (
     *("", " %H:%M:%S%.f", "T%H:%M:%S%.f", " %H:%M", "T%H:%M", " %I:%M:%S %p", " %I:%M %p"),
     *(" %H:%M:%S%.f%#z", "T%H:%M:%S%.f%#z", " %H:%M:%S%.f UTC", "."),
+    *(" %p %I:%M:%S", " %p %I:%M"),
 )
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _SHAPE = (
@@ -55,7 +58,7 @@ def parse_dates(cells: pl.Series, date_format: str) -> pl.Series:
 
 
 def best_formats(cells: pl.Series) -> list[str]:
-    """The formats that read the most cells: more than one only if day and month could swap."""
+    """The formats that read the most cells: more than one only if the parts could swap."""
     distinct = cells.filter(looks_like_date(cells)).unique().sort()
     probe = distinct.gather_every(max(1, len(distinct) // 20)).str.strip_chars()
     possible = _reading_most(probe, list(_FORMATS))
@@ -72,13 +75,20 @@ def choose_format(cells: pl.Series, formats: list[str], order: DateOrder | None)
     ordered = [name for name in formats if order_of(name) == order]
     if len(formats) == 1 or ordered:
         return (ordered or formats)[0]
-    doubtful = cells.filter(parse_dates(cells, formats[0]) != parse_dates(cells, formats[1]))
-    if doubtful.is_empty():
-        return formats[0]
-    raise ValueError(
-        f"Column {quote(cells.name)}: the date {quote(doubtful[0])} can be read with the day or "
-        "the month first. Pass --date-order day-first or --date-order month-first."
-    )
+    readings = {name: parse_dates(cells, name) for name in formats}
+    # Taking two-digit days for years scatters the dates over decades.
+    spans = {
+        name: np.ptp(moments.drop_nulls().dt.year().to_numpy())
+        for name, moments in readings.items()
+    }
+    first, *rivals = (name for name in formats if spans[name] <= 2 * min(spans.values()) + 2)
+    for rival in rivals:
+        if len(doubtful := cells.filter(readings[first] != readings[rival])):
+            raise ValueError(
+                f"Column {quote(cells.name)}: the date {quote(doubtful[0])} can be read in two "
+                f"ways. Pass --date-order {order_of(first)} or --date-order {order_of(rival)}."
+            )
+    return first
 
 
 def format_of_numbers(values: pl.Series, known_date: bool) -> str | None:
@@ -106,6 +116,8 @@ def _parse(cells: pl.Series, date_format: str) -> pl.Series:
         text = text.str.strip_suffix(".0")
     moments = pl.Series(cells.name, dtype=DATETIME).clear(len(cells))
     timed = "%d" in date_format and text.str.contains(":", literal=True).any()
+    if timed:
+        text = text.str.replace_many(["오전", "오후"], ["AM", "PM"])
     for time in _TIMES if timed else ("", "."):
         rows = moments.is_null().arg_true()
         if rows.is_empty():
