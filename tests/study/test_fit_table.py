@@ -70,6 +70,11 @@ def test_rows_of_a_test_file_never_join_the_refit():
     assert one.study.test == pytest.approx(one.evaluate(flats(50, 1)).test, rel=1e-4)
 
 
+def test_testing_on_the_training_rows_is_reported():
+    study = lineal.fit_table(flats(), "price", test=flats().reverse(), alpha=1).study
+    assert "holds the training rows" in study.warnings[0]
+
+
 def test_pure_noise_scores_no_better_than_chance():
     def noise(seed, n=1_000):
         rng = np.random.default_rng(seed)

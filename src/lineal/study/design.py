@@ -6,9 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from lineal.study.families import implied_task
+from lineal.study.fingerprint import are_same_rows, fingerprint_of
 from lineal.study.leaks import find_leak
 from lineal.study.options import Options
-from lineal.study.splits import Split, check_size, describe_split, hold_out, make_folds
+from lineal.study.splits import Split, check_rows, check_size, describe_split, hold_out, make_folds
 from lineal.tables.columns.dataset import Dataset, apply_schema, prepare
 from lineal.tables.columns.schema import Schema
 from lineal.tables.features.recipe import Recipe, learn_recipe
@@ -43,7 +44,9 @@ def read_dataset(source: Source, options: Options, notes: Notes) -> tuple[Schema
     options = replace(options, task=implied_task(options))
     target = str(options.target or "first")
     known = [] if is_position(target) else [target]
-    schema, data = prepare(read_table(source, options, notes, known), options, notes)
+    table = read_table(source, options, notes, known)
+    check_rows(len(table))  # in a handful of rows, every column looks like an identifier
+    schema, data = prepare(table, options, notes)
     check_size(data, bool(schema.target.classes))
     return schema, data
 
@@ -76,6 +79,8 @@ def make_design(
         tested, split = _part(whole, n_train, len(data)), describe_split(data, classify)
     else:
         tested, split = _test_file(schema, recipe, test_source, options, notes), "a separate file"
+        if are_same_rows(*(fingerprint_of(rows.X, rows.data) for rows in (whole, tested))):
+            notes.warn("The test file holds the training rows, so the scores flatter the model.")
     folds = make_folds(training, options, classify)
     return Design(recipe, whole, _part(whole, 0, n_train), tested, folds, split)
 

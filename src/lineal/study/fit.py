@@ -12,7 +12,8 @@ from lineal.progress import progress_bar
 from lineal.study.coefficients import coefficient_table
 from lineal.study.design import Design, make_design, read_dataset
 from lineal.study.families import Candidate, choose_candidate
-from lineal.study.model import TableModel, fingerprint_of
+from lineal.study.fingerprint import fingerprint_of
+from lineal.study.model import TableModel
 from lineal.study.options import Options
 from lineal.study.records import HeldOut, Intervals, Scores, Study, Tuning
 from lineal.study.scores import constant_of, constant_outputs, mean_scores, score

@@ -7,23 +7,23 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from lineal.inference import Summary
+from lineal.study.fingerprint import are_same_rows, fingerprint_of
 from lineal.study.records import Evaluation, HeldOut, Outputs, Study
 from lineal.study.scores import constant_outputs, score
 from lineal.study.training import outputs_of
-from lineal.tables.columns.dataset import Dataset, apply_schema
+from lineal.tables.columns.dataset import apply_schema
 from lineal.tables.columns.schema import Schema
 from lineal.tables.features.recipe import Recipe
 from lineal.tables.files.sources import Source
 from lineal.tables.names import distinct_names, find_column
-from lineal.tables.notes import Notes
+from lineal.tables.notes import Notes, quote
 from lineal.tables.options import ReadOptions
 from lineal.tables.surprises import Surprises
-from lineal.tables.table import Floats, Matrix, Table
+from lineal.tables.table import Floats, Table
 
 _CHUNK_ROWS = 100_000
 
@@ -92,8 +92,10 @@ class TableModel:
         notes, surprises = Notes(), Surprises()
         read, schema = self.schema.read(table, ReadOptions(**reading), notes)
         data = apply_schema(schema, read, surprises, notes)
+        if self.schema.weight and not schema.weight:
+            notes.warn(f"There is no column {quote(self.schema.weight.name)}, so rows weigh alike.")
         X = self.recipe.matrix(data.inputs, surprises)
-        if np.allclose(fingerprint_of(X, data), self.fingerprint, rtol=1e-11, atol=0):
+        if are_same_rows(fingerprint_of(X, data), self.fingerprint):
             notes.warn(
                 "These are the rows that the model was trained on, so the scores flatter it. "
                 "The held-out scores from `lineal fit` are the fair ones."
@@ -143,9 +145,3 @@ class TableModel:
         for warning in notes.warnings:
             warnings.warn(warning, stacklevel=3)
         return outputs
-
-
-def fingerprint_of(X: Matrix, data: Dataset) -> list[float]:
-    """Sums that tell these rows from others, in whatever order or format they are saved."""
-    mixed = np.abs(X @ np.sqrt(np.arange(2, X.shape[1] + 2)))
-    return [len(data), float(np.sqrt(mixed).sum()), float(mixed @ np.abs(data.y))]

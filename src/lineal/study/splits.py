@@ -12,12 +12,16 @@ Split = tuple[Indices, Indices]
 _FEWEST_ROWS = 10
 
 
-def check_size(data: Dataset, classify: bool) -> None:
-    if len(data) < _FEWEST_ROWS:
+def check_rows(n_rows: int) -> None:
+    if n_rows < _FEWEST_ROWS:
         raise ValueError(
-            f"Too few rows to fit and score a model: {count(len(data), 'usable row')}, "
+            f"Too few rows to fit and score a model: {count(n_rows, 'usable row')}, "
             f"and at least {_FEWEST_ROWS} are needed."
         )
+
+
+def check_size(data: Dataset, classify: bool) -> None:
+    check_rows(len(data))
     if classify and np.sort(np.bincount(data.y))[-2] < 3:
         raise ValueError("Too few rows to fit and score a model: two classes need 3 rows each.")
 
