@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
-from lineal.engine import threads
 from lineal.engine.arrays import Floats, Indices
 from lineal.engine.matrices.rows import as_matrix
 from lineal.engine.matrices.scaling import UnusableValues
@@ -100,7 +99,7 @@ class Descent:
         )
 
         try:
-            with threads.using(1), progress_bar("Epochs", bool(self.verbose)) as advance:
+            with progress_bar("Epochs", bool(self.verbose)) as advance:
                 history = self._train(job, advance, **extra)
         except UnusableValues:
             inputs.refuse_values(self, X)

@@ -148,7 +148,7 @@ class _MLP(Descent, BaseEstimator):
         return Network(list(map(Layer, self.coefs_, self.intercepts_)), **self.state_ | moments)
 
     def _advice(self, job: Job) -> str:
-        return f"Try learning_rate_init={self.learning_rate_init / 10:.1g}, with standardize=True."
+        return f"Try learning_rate_init={self.learning_rate_init / 10:g}, with standardize=True."
 
     def _outputs(self, X: Any) -> NDArray[Any]:
         """The last layer's z: a number for each row, or a column for each of several outputs."""

@@ -2,11 +2,11 @@
 
 A batch is the rows `order[start:stop]`. Every kind offers the same three methods:
 
-- `times` writes z[k, r], the product of the batch's row r with the weights of output k;
+- `predict` writes z[k, r], output k of a linear model on the batch's row r;
 - `add_to` adds factor * Σ slopes[k, r] * (row r) to the weights of each output k;
 - `squared_norm` is that of the batch's row r.
 
-The last two follow `times` on the same batch. Weights are one flat array, in the order that
+The last two follow `predict` on the same batch. Weights are one flat array, in the order that
 `weight_order` names.
 """
 
@@ -14,12 +14,10 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from lineal.engine.arrays import Floats, Indices
+from lineal.engine.intrinsics import prefetch
 from lineal.engine.jit import flat_kernel, inlined, inlined_methods
 from lineal.engine.matrices.scaling import Scaling, Stored, row_major, scaled_sparse
 from lineal.engine.matrices.sparse import Sparse
@@ -30,29 +28,39 @@ _CACHE_LINE = 64
 # Further into a row, the processor has seen the pattern and fetches ahead by itself.
 _PREFETCH_BYTES = 2048
 
+# Coefficients, a factor on all of them, and an intercept for each output.
+Linear = tuple[Floats, float, Floats]
+
 
 @inlined_methods
 class DenseBatches(NamedTuple):
-    """Rows are scaled into `batch` as they are read, so X is never copied."""
+    """Rows are scaled into `batch` as they are read, so X is never copied.
+
+    If the scaling changes nothing, `in_place` skips even that.
+    """
 
     values: NDArray[Any]
     shift: Floats
     scale: Floats
     batch: NDArray[Any]
+    in_place: bool
 
     def load(self, order: Indices, start: int, stop: int) -> None:
-        for position in range(start, stop):
-            _prefetch(self.values[order[min(position + _ROWS_AHEAD, len(order) - 1)]])
-            row, scaled = self.values[order[position]], self.batch[position - start]
-            for j in range(len(row)):
-                scaled[j] = (row[j] - self.shift[j]) * self.scale[j]
+        for r in range(stop - start):
+            _prefetch_row(self.values[upcoming(order, start + r)])
+            if not self.in_place:
+                row, scaled = self.values[order[start + r]], self.batch[r]
+                for j in range(len(row)):
+                    scaled[j] = (row[j] - self.shift[j]) * self.scale[j]
 
-    def times(self, order: Indices, start: int, stop: int, coef: Floats, z: Floats) -> None:
+    def predict(self, order: Indices, start: int, stop: int, model: Linear, z: Floats) -> None:
+        coef, factor, intercept = model
         self.load(order, start, stop)
         for k in range(len(z)):
             own = coef[k * len(self.scale) :]
             for r in range(stop - start):
-                z[k, r] = _dot(self.batch[r], own)
+                row = self.values[order[start + r]] if self.in_place else self.batch[r]
+                z[k, r] = factor * _dot(row, own) + intercept[k]
 
     def add_to(
         self, order: Indices, start: int, stop: int, slopes: Floats, factor: float, coef: Floats
@@ -60,10 +68,12 @@ class DenseBatches(NamedTuple):
         for k in range(len(slopes)):
             own = coef[k * len(self.scale) :]
             for r in range(stop - start):
-                _add_multiple(factor * slopes[k, r], self.batch[r], own)
+                row = self.values[order[start + r]] if self.in_place else self.batch[r]
+                _add_multiple(factor * slopes[k, r], row, own)
 
     def squared_norm(self, order: Indices, start: int, r: int) -> float:
-        return _dot(self.batch[r], self.batch[r])
+        row = self.values[order[start + r]] if self.in_place else self.batch[r]
+        return _dot(row, row)
 
 
 @inlined_methods
@@ -73,15 +83,15 @@ class DenseWhole(NamedTuple):
     columns: Floats
     squared_norms: Floats
 
-    def times(self, order: Indices, start: int, stop: int, coef: Floats, z: Floats) -> None:
-        width = len(self.columns)
+    def predict(self, order: Indices, start: int, stop: int, model: Linear, z: Floats) -> None:
+        (coef, factor, intercept), width = model, len(self.columns)
         for k in range(len(z)):
-            own = z[k]
+            own, first, slope, bias = z[k], self.columns[0], factor * coef[k * width], intercept[k]
             for r in range(len(own)):
-                own[r] = 0.0
-        for j in range(width):
+                own[r] = slope * first[r] + bias
+        for j in range(1, width):
             for k in range(len(z)):
-                _add_multiple(coef[k * width + j], self.columns[j], z[k])
+                _add_multiple(factor * coef[k * width + j], self.columns[j], z[k])
 
     def add_to(
         self, order: Indices, start: int, stop: int, slopes: Floats, factor: float, coef: Floats
@@ -108,19 +118,19 @@ class SparseBatches(NamedTuple):
         first, last = self.starts[i], self.starts[i + 1]
         return self.columns[first:last], self.values[first:last]
 
-    def times(self, order: Indices, start: int, stop: int, coef: Floats, z: Floats) -> None:
-        sums, last = self.outputs, len(order) - 1
+    def predict(self, order: Indices, start: int, stop: int, model: Linear, z: Floats) -> None:
+        (coef, factor, intercept), sums = model, self.outputs
         for r in range(stop - start):
-            _prefetch_entry(self.starts, order[min(start + r + 2 * _ROWS_AHEAD, last)])
-            columns, values = self.entries(order[min(start + r + _ROWS_AHEAD, last)])
-            _prefetch(columns)
-            _prefetch(values)
+            prefetch(self.starts, upcoming(order, start + r + _ROWS_AHEAD))
+            columns, values = self.entries(upcoming(order, start + r))
+            _prefetch_row(columns)
+            _prefetch_row(values)
             columns, values = self.entries(order[start + r])
-            if len(sums) == 1:
+            if len(z) == 1:
                 total = 0.0
                 for e in range(len(values)):
                     total += values[e] * coef[columns[e]]
-                z[0, r] = total
+                z[0, r] = factor * total + intercept[0]
                 continue
             for k in range(len(sums)):
                 sums[k] = 0.0
@@ -128,7 +138,7 @@ class SparseBatches(NamedTuple):
                 first = columns[e] * len(sums)
                 _add_multiple(values[e], coef[first : first + len(sums)], sums)
             for k in range(len(sums)):
-                z[k, r] = sums[k]
+                z[k, r] = factor * sums[k] + intercept[k]
 
     def add_to(
         self, order: Indices, start: int, stop: int, slopes: Floats, factor: float, coef: Floats
@@ -136,10 +146,10 @@ class SparseBatches(NamedTuple):
         moves = self.outputs
         for r in range(stop - start):
             columns, values = self.entries(order[start + r])
-            for k in range(len(moves)):
+            for k in range(len(slopes)):
                 moves[k] = factor * slopes[k, r]
             move = moves[0]
-            if len(moves) > 1:
+            if len(slopes) > 1:
                 for e in range(len(values)):
                     _add_multiple(values[e], moves, coef[columns[e] * len(moves) :])
             elif move != 0:
@@ -161,8 +171,9 @@ def batches(
     if isinstance(X, Sparse):
         return [SparseBatches(*scaled_sparse(X, scaling).arrays, np.empty(outputs))] * len(parts)
     if size is not None:
-        room = np.empty((min(size, X.shape[0]), X.shape[1]))
-        return [DenseBatches(row_major(X), *scaling, room)] * len(parts)
+        values = row_major(X)
+        room = np.empty((min(size, len(values)), values.shape[1]), values.dtype)
+        return [DenseBatches(values, *scaling, room, scaling.is_identity)] * len(parts)
     return [_whole(X.values if len(parts) == 1 else X.values[rows], scaling) for rows in parts]
 
 
@@ -174,7 +185,7 @@ def row_reader(X: Stored, scaling: Scaling, size: int) -> tuple[Callable[[Indice
     room = np.empty((min(size, len(values)), values.shape[1]), values.dtype)
 
     def read(rows: Indices) -> NDArray[Any]:
-        _load(DenseBatches(values, *scaling, room), rows)
+        _load(DenseBatches(values, *scaling, room, False), rows)
         return room[: len(rows)]
 
     return read, values.dtype
@@ -197,6 +208,12 @@ def _load(X: DenseBatches, rows: Indices) -> None:
 
 
 @inlined
+def upcoming(order: Indices, position: int) -> int:
+    """The row to request from memory while working at `position`."""
+    return int(order[min(position + _ROWS_AHEAD, len(order) - 1)])
+
+
+@inlined
 def _dot(short: Floats, long: Floats) -> float:
     total = 0.0
     for j in range(len(short)):
@@ -212,23 +229,7 @@ def _add_multiple(factor: float, short: Floats, long: Floats) -> None:
 
 
 @inlined
-def _prefetch(row: NDArray[Any]) -> None:
+def _prefetch_row(row: NDArray[Any]) -> None:
     line = _CACHE_LINE // row.itemsize
     for j in range(0, min(len(row) + line - 1, _PREFETCH_BYTES // row.itemsize), line):
-        _prefetch_entry(row, j)
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _prefetch_entry(typing_context: Any, array: Any, index: Any) -> Any:
-    """Start loading `array[index]` into the cache. An index out of range does no harm."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
-        for_reading, keep_close, as_data = (ir.IntType(32)(flag) for flag in (0, 3, 1))
-        flags = [for_reading, keep_close, as_data]
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *(flag.type for flag in flags)])
-        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
-        builder.call(prefetch, [address, *flags])
-
-    return types.void(array, types.intp), generate
+        prefetch(row, j)

@@ -29,6 +29,10 @@ class Scaling(NamedTuple):
     def identity(cls, n_columns: int) -> "Scaling":
         return cls(np.zeros(n_columns), np.ones(n_columns))
 
+    @property
+    def is_identity(self) -> bool:
+        return not self.shift.any() and bool((self.scale == 1).all())
+
     def columns(self, values: NDArray[Any]) -> Floats:
         scaled: Floats = (values - self.shift) * self.scale
         return scaled
@@ -109,10 +113,9 @@ def tidy(X: Stored) -> Stored:
 
 def scaled_sparse(X: Sparse, scaling: Scaling) -> Sparse:
     """(X - shift) * scale, with an entry in every row for each shifted column."""
-    shifted = np.flatnonzero(scaling.shift)
-    if len(shifted) == 0 and (scaling.scale == 1).all():
+    if scaling.is_identity:
         return X
-    starts = X.arrays.starts
+    shifted, starts = np.flatnonzero(scaling.shift), X.arrays.starts
     slot = np.full(X.n_columns, -1, dtype=np.int32)
     slot[shifted] = np.arange(len(shifted))
     room = int(starts[-1] - starts[0]) + X.shape[0] * len(shifted)

@@ -14,7 +14,7 @@ import numpy as np
 from lineal.engine.arrays import Floats
 from lineal.engine.losses import Hinge, Huber, Logistic, Mistake, Softmax, Squared
 from lineal.engine.matrices.scaling import RunningMoments, Scaling, Stored, inverse_root
-from lineal.engine.solvers.descent.baseline import baseline, loss_of, typical_distance
+from lineal.engine.solvers.descent.baseline import best_constant, loss_of, typical_distance
 from lineal.engine.solvers.descent.batch_loss import RowLoss
 from lineal.engine.solvers.descent.records import Neuron, Settings
 from lineal.engine.solvers.descent.schedules import Schedule
@@ -22,9 +22,12 @@ from lineal.engine.solvers.descent.stopping import Stopping
 
 # Noise starts to matter after about this many rows for each scaled column.
 _ROWS_PER_COLUMN = 20
+# Short epochs can leave noise to the step control, and keep long steps for correlated columns.
+_LEAST_ROWS = 5000
 # A classifier's loss flattens as it grows confident, and then bears longer steps.
 _LARGEST_FACTOR = 16.0
-_IF_BETTER, _IF_WORSE = 1.2, 0.5
+# The cut is deep enough to undo the largest factor before the usual patience runs out.
+_IF_BETTER, _IF_WORSE = 2.0, 1 / 3
 # A column whose spread grows by this much in one batch may have changed its units.
 _JUMP = 2.0
 _SAMPLE_ROWS, _POWER_ITERATIONS = 1000, 8
@@ -54,7 +57,7 @@ def adapt(
         if (before.scale > _JUMP * shape.scaling.scale).any():
             neuron = _after_jump(neuron, before, shape.scaling, X, y, weight, loss)
     elif isinstance(loss, Squared | Huber) and settings.fit_intercept and _is_blank(neuron):
-        neuron = neuron._replace(intercept=baseline(loss, y, weight).z)
+        neuron = neuron._replace(intercept=best_constant(loss, y, weight))
     return neuron, shape
 
 
@@ -70,20 +73,19 @@ def geometry(moments: RunningMoments, target: Floats | None, settings: Settings)
     return Geometry(Scaling(shift, scale), curvature, 1.0 + float(np.sum(squares * scale**2)))
 
 
-def schedule(shape: Geometry, loss: RowLoss, X: Stored, batch: int, noisy: bool) -> Schedule:
-    """`noisy` is false if every batch is the same one."""
-    if isinstance(loss, Mistake):  # The perceptron's convergence theorem is for a constant step.
+def schedule(shape: Geometry, X: Stored, batch: int, n_rows: int, settings: Settings) -> Schedule:
+    if isinstance(settings.loss, Mistake):  # The perceptron theorem is for a constant step.
         return Schedule(1 / shape.trace)
     top = _top_eigenvalue(X, shape) if batch > 1 else 0.0
-    if not noisy:
+    if batch == n_rows and not settings.streaming:  # The same batch every time has no noise.
         return Schedule(1 / (shape.curvature * max(top, 1.0)), curvature_bound=shape.curvature)
     noise = shape.trace / batch
-    delay = _ROWS_PER_COLUMN * noise
+    delay = max(_ROWS_PER_COLUMN * shape.trace, 0 if settings.streaming else _LEAST_ROWS) / batch
     return Schedule(1 / (shape.curvature * noise), 0.5, delay, top / noise, shape.curvature)
 
 
 def with_step_control(stopping: Stopping, loss: RowLoss) -> Stopping:
-    """Halve the step after an epoch that sets no new low, and lengthen it after one that does."""
+    """Lengthen the step after an epoch that sets a new low, and cut it after any other."""
     if isinstance(loss, Mistake):
         return stopping
     largest = _LARGEST_FACTOR if isinstance(loss, Logistic | Softmax) else 1.0

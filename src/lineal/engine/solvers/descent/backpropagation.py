@@ -28,7 +28,7 @@ from lineal.engine.matrices.scaling import (
     tidy,
 )
 from lineal.engine.solvers.descent import network
-from lineal.engine.solvers.descent.baseline import baseline
+from lineal.engine.solvers.descent.baseline import yardstick
 from lineal.engine.solvers.descent.batch_loss import RowLoss, loss_and_slopes
 from lineal.engine.solvers.descent.network import Layer
 from lineal.engine.solvers.descent.optimisers import Optimiser, add_decay
@@ -98,8 +98,8 @@ def train(
     if earlier is not None:
         trainer.memory[:], trainer.steps, visits = earlier.memory, earlier.steps, earlier.visits
 
-    yardstick = sum(baseline(settings.loss, target, seen).loss for target in y)
-    stopping = settings.epochs.stopping(yardstick, settings.schedule.first)
+    unit = sum(yardstick(settings.loss, target, seen) for target in y)
+    stopping = settings.epochs.stopping(unit, settings.schedule.first)
     with np.errstate(over="ignore", invalid="ignore"):
         best, history = _run(trainer, parts, stopping, visits, advance)
     layers = units.undo(network.layers_in(best.astype(np.float64), settings.widths))

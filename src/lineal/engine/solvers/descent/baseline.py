@@ -1,9 +1,8 @@
 """The best constant prediction: the yardstick for `tol`, and what any fit ought to beat."""
 
-from typing import NamedTuple
-
 import numpy as np
 
+from lineal.engine import threads
 from lineal.engine.arrays import EPSILON, Floats
 from lineal.engine.losses import Huber, Logistic, SignedSquared, Softmax, Squared
 from lineal.engine.matrices.rows import product
@@ -15,31 +14,15 @@ _SAMPLE_ROWS = 1000
 _CLEARLY = 1.02
 
 
-class Baseline(NamedTuple):
-    """The constant for each output, its mean loss, and that loss without Huber's outliers."""
-
-    z: Floats
-    loss: float
-    yardstick: float
-
-
-def baseline(loss: RowLoss, y: Floats, weight: Floats) -> Baseline:
-    ceiling = np.inf
+def best_constant(loss: RowLoss, y: Floats, weight: Floats) -> Floats:
+    """One number for each output."""
     if isinstance(loss, Squared):
-        z = y[:1] + np.sum((y - y[0]) * weight) / weight.sum()  # Exact if y is constant.
-    elif isinstance(loss, Huber):
-        z = np.array([np.median(y[weight > 0])])
-        ceiling = loss.value(0.0, 2 * typical_distance(y[weight > 0], z[0]))
-    else:  # One row can stand for each class.
-        weight = np.bincount(y.astype(np.intp), weight, max(loss.outputs, 2)).astype(np.float64)
-        y = np.arange(len(weight), dtype=np.float64)
-        share = np.clip(weight / weight.sum(), EPSILON, 1 - EPSILON)[-loss.outputs :]
-        z = _class_constants(loss, share)
-    mean = mean_loss(loss, y, weight, np.repeat(z[:, None], len(y), axis=1))
-    return Baseline(z, mean, min(mean, ceiling))
-
-
-def _class_constants(loss: RowLoss, share: Floats) -> Floats:
+        mean = np.einsum("i,i", y, weight) / weight.sum()
+        return np.array([min(max(mean, y.min()), y.max())])  # Exact if y is constant.
+    if isinstance(loss, Huber):
+        return np.array([np.median(y[weight > 0])])
+    totals = _class_totals(loss, y, weight)
+    share: Floats = np.clip(totals / totals.sum(), EPSILON, 1 - EPSILON)[-loss.outputs :]
     match loss:
         case Softmax():
             return np.log(share)
@@ -50,6 +33,18 @@ def _class_constants(loss: RowLoss, share: Floats) -> Floats:
     return np.where(share > 0.5, 1.0, -1.0)
 
 
+def yardstick(loss: RowLoss, y: Floats, weight: Floats) -> float:
+    """The best constant's mean loss, or for Huber's loss a typical one if outliers swell that."""
+    if not isinstance(loss, Squared | Huber):  # One row can stand for each class.
+        weight = _class_totals(loss, y, weight)
+        y = np.arange(len(weight), dtype=np.float64)
+    z = best_constant(loss, y, weight)
+    mean = _loss_of_constant(z, y, weight, loss)
+    if isinstance(loss, Huber):
+        return min(mean, loss.value(0.0, 2 * typical_distance(y[weight > 0], z[0])))
+    return mean
+
+
 def loss_of(neuron: Neuron, X: Stored, y: Floats, weight: Floats, loss: RowLoss) -> float:
     """The neuron's mean loss, or infinity if that overflows."""
     with np.errstate(over="ignore", invalid="ignore"):
@@ -58,17 +53,18 @@ def loss_of(neuron: Neuron, X: Stored, y: Floats, weight: Floats, loss: RowLoss)
     return mean if mean < np.inf else np.inf
 
 
+@threads.using(1)
 def loses_to_constant(
     neuron: Neuron, X: Stored, y: Floats, weight: Floats, settings: Settings
 ) -> bool:
     """Whether a constant does clearly better. Without an intercept, the constant is 0."""
     loss = settings.loss
-    z = baseline(loss, y, weight).z if settings.fit_intercept else np.zeros(loss.outputs)
+    z = best_constant(loss, y, weight) if settings.fit_intercept else np.zeros(loss.outputs)
     # A sample clears nearly every fit, and spares it a pass over all the rows.
     for rows in (np.arange(0, len(y), len(y) // _SAMPLE_ROWS + 1), slice(0, len(y))):
         some_y, some_weight = y[rows], weight[rows]
         if some_weight.any():
-            constant = mean_loss(loss, some_y, some_weight, np.repeat(z[:, None], len(some_y), 1))
+            constant = _loss_of_constant(z, some_y, some_weight, loss)
             own = loss_of(neuron, X.take_rows(rows), some_y, some_weight, loss)
             if own <= _CLEARLY * constant:
                 return False
@@ -79,3 +75,11 @@ def typical_distance(y: Floats, centre: float) -> float:
     """The median distance from `centre`, among the values that differ from it."""
     distances = np.abs(y[y != centre] - centre)
     return float(np.median(distances)) if len(distances) else 0.0
+
+
+def _class_totals(loss: RowLoss, y: Floats, weight: Floats) -> Floats:
+    return np.bincount(y.astype(np.intp), weight, max(loss.outputs, 2)).astype(np.float64)
+
+
+def _loss_of_constant(z: Floats, y: Floats, weight: Floats, loss: RowLoss) -> float:
+    return mean_loss(loss, y, weight, z[:, None].repeat(len(y), axis=1))

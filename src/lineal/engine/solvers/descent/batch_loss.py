@@ -18,11 +18,13 @@ class EachOutput(NamedTuple):
 
     loss: OutputLoss
 
-    def differentiate(self, y: Floats, weight: Floats, z: Floats, slopes: Floats) -> float:
+    def differentiate(
+        self, size: int, y: Floats, weight: Floats, z: Floats, slopes: Floats
+    ) -> float:
         """Write the weighted slopes, and return the weighted sum of the losses."""
         total = 0.0
         for k in range(len(z)):
-            for r in range(len(y)):
+            for r in range(size):
                 target = y[r] if len(z) == 1 else 1.0 if y[r] == k else 0.0
                 value, slope = self.loss.value(target, z[k, r]), self.loss.slope(target, z[k, r])
                 # Some losses are finite even where z is not. The product with 0 passes NaN on.
@@ -37,9 +39,11 @@ class AllOutputs(NamedTuple):
 
     loss: Softmax
 
-    def differentiate(self, y: Floats, weight: Floats, z: Floats, slopes: Floats) -> float:
+    def differentiate(
+        self, size: int, y: Floats, weight: Floats, z: Floats, slopes: Floats
+    ) -> float:
         total = 0.0
-        for r in range(len(y)):
+        for r in range(size):
             total += weight[r] * self.loss.value_and_probabilities(y[r], z[:, r], slopes[:, r])
             slopes[int(y[r]), r] -= 1.0
             for k in range(len(z)):
@@ -67,4 +71,4 @@ def mean_loss(loss: RowLoss, y: Floats, weight: Floats, z: Floats) -> float:
 
 @flat_kernel
 def _differentiate(loss: BatchLoss, y: Floats, weight: Floats, z: Floats, slopes: Floats) -> float:
-    return loss.differentiate(y, weight, z, slopes)
+    return loss.differentiate(len(y), y, weight, z, slopes)

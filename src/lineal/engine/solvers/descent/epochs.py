@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lineal.engine.arrays import Floats, Indices
-from lineal.engine.jit import flat_kernel, inlined
-from lineal.engine.matrices.batches import Batches
+from lineal.engine.intrinsics import prefetch, with_known_shape
+from lineal.engine.jit import flat_kernel, inlined, inlined_methods
+from lineal.engine.matrices.batches import Batches, Linear, upcoming
 from lineal.engine.solvers.descent.batch_loss import BatchLoss
 from lineal.engine.solvers.descent.schedules import Schedule
 from lineal.engine.solvers.descent.stopping import Plateau, Stopping
@@ -17,14 +18,39 @@ from lineal.engine.solvers.descent.weights import Weights
 _LEAST_SHRINK = 1e-3
 
 
+@inlined_methods
+class Single(NamedTuple):
+    """A count that the compiler knows to be 1, so that it drops the loops that run so often."""
+
+    number: int = 1
+
+    def known(self) -> int:
+        return 1
+
+
+@inlined_methods
+class Several(NamedTuple):
+    number: int
+
+    def known(self) -> int:
+        return self.number
+
+
 class Sample(NamedTuple):
-    """Rows in the order of their visits, with room for one batch's outputs and slopes."""
+    """The rows listed in `order`, and room for one batch, whose targets start as the first's.
+
+    `weight` is empty if all rows weigh the same.
+    """
 
     X: Batches
     order: Indices
     y: Floats
     weight: Floats
     total_weight: float
+    outputs: Single | Several
+    batch: Single | Several
+    batch_y: Floats
+    batch_weight: Floats
     z: Floats
     slopes: Floats
 
@@ -39,6 +65,7 @@ class Recipe(NamedTuple):
     seed: int
     average_from: int
     settle_every: int
+    l1_memory: float  # The share of unpaid L1 that an epoch hands on to the next.
     stop_at_zero: bool
 
 
@@ -73,7 +100,7 @@ def run_epochs(
     """Train until `record` is full, the loss stops falling or is not finite. Count the epochs."""
     for epoch in range(len(record.training)):
         if recipe.shuffle:
-            _shuffle(training, recipe.seed, clock.steps)
+            _shuffle(training.order, recipe.seed, clock.steps)
         mean, clock = _train(loss, training, weights, recipe, clock, plateau.factor)
         record.training[epoch] = mean
         if len(record.best) == 0:
@@ -97,21 +124,23 @@ def _train(
     loss: BatchLoss, rows: Sample, weights: Weights, recipe: Recipe, clock: Clock, factor: float
 ) -> tuple[float, Clock]:
     """One epoch. Its loss is the mean over rows, each taken just before its own step."""
-    X, order, slopes = rows.X, rows.order, rows.slopes
+    X, order = rows.X, rows.order
+    z, slopes = _room(rows)
     coef, intercept = weights.values[: weights.n_coef], weights.values[weights.n_coef :]
     steps, averaged, distance = clock
     n_rows, batch = len(order), slopes.shape[1]
     total, shrink, shrink_sum = 0.0, 1.0, 0.0
     settled_at, until_settling = distance, recipe.settle_every
     for start in range(0, n_rows, batch):
-        stop = min(start + batch, n_rows)
-        total += _forward(loss, rows, start, stop, coef, shrink, intercept)
+        size = 1 if batch == 1 else min(batch, n_rows - start)
+        stop = start + size
+        total += _forward(loss, rows, start, stop, (coef, shrink, intercept))
         step = factor * recipe.schedule.step_size(steps)
-        per_row = step / (stop - start)
+        per_row = step / size
         if recipe.schedule.curvature_bound > 0:
             per_row = step / batch  # A short last batch is noisier, so it moves less.
-            step = per_row * (stop - start)
-            _temper(rows, start, stop, per_row * recipe.schedule.curvature_bound)
+            step = per_row * size
+            _temper(rows, start, stop, per_row * recipe.schedule.curvature_bound, slopes)
         steps += 1
         distance += step
 
@@ -123,10 +152,10 @@ def _train(
         if shrink_sum != 0:
             X.add_to(order, start, stop, slopes, shrink_sum * per_row / shrink, weights.sums)
         if recipe.fit_intercept:
-            for k in range(len(intercept)):
-                intercept[k] -= per_row * _sum(slopes[k, : stop - start])
+            for k in range(len(z)):
+                intercept[k] -= per_row * _sum(slopes[k], size)
 
-        until_settling -= stop - start
+        until_settling -= size
         if recipe.settle_every > 0 and (until_settling <= 0 or stop == n_rows):
             weights.fold(shrink, shrink_sum)
             shrink, shrink_sum = 1.0, 0.0
@@ -135,72 +164,75 @@ def _train(
         if 0 < recipe.average_from <= steps:
             averaged += 1
             shrink_sum += shrink
-            for k in range(len(intercept)):
+            for k in range(len(z)):
                 weights.sums[weights.n_coef + k] += intercept[k]
     weights.fold(shrink, shrink_sum)
-    return total / rows.total_weight, Clock(steps, averaged, distance)
+    weights.forget(recipe.l1_memory)
+    return total / rows.total_weight, Clock(steps, averaged, distance * recipe.l1_memory)
 
 
 @inlined
 def _validate(loss: BatchLoss, rows: Sample, model: Floats, n_coef: int) -> float:
-    total, n_rows, batch = 0.0, len(rows.order), rows.z.shape[1]
+    total, n_rows, batch = 0.0, len(rows.order), rows.batch.known()
     for start in range(0, n_rows, batch):
-        stop = min(start + batch, n_rows)
-        total += _forward(loss, rows, start, stop, model[:n_coef], 1.0, model[n_coef:])
+        stop = start + (1 if batch == 1 else min(batch, n_rows - start))
+        total += _forward(loss, rows, start, stop, (model[:n_coef], 1.0, model[n_coef:]))
     return total / rows.total_weight
 
 
 @inlined
-def _forward(
-    loss: BatchLoss,
-    rows: Sample,
-    start: int,
-    stop: int,
-    coef: Floats,
-    shrink: float,
-    intercept: Floats,
-) -> float:
-    """The batch's summed loss. Its slopes are left in `rows.slopes`."""
-    z = rows.z
-    rows.X.times(rows.order, start, stop, coef, z)
-    for k in range(len(intercept)):
-        bias = intercept[k]
-        for r in range(stop - start):
-            z[k, r] = shrink * z[k, r] + bias
-    return loss.differentiate(rows.y[start:stop], rows.weight[start:stop], z, rows.slopes)
+def _forward(loss: BatchLoss, rows: Sample, start: int, stop: int, model: Linear) -> float:
+    """Write the batch's outputs and slopes, and return its summed loss."""
+    (z, slopes), order = _room(rows), rows.order
+    if stop - start < len(order):
+        _gather(rows.y, order, start, stop, rows.batch_y)
+        if len(rows.weight) > 0:
+            _gather(rows.weight, order, start, stop, rows.batch_weight)
+    rows.X.predict(order, start, stop, model, z)
+    return loss.differentiate(stop - start, rows.batch_y, rows.batch_weight, z, slopes)
 
 
 @inlined
-def _temper(rows: Sample, start: int, stop: int, reach: float) -> None:
+def _gather(values: Floats, order: Indices, start: int, stop: int, out: Floats) -> None:
+    for r in range(stop - start):
+        prefetch(values, upcoming(order, start + r))
+        out[r] = values[order[start + r]]
+
+
+@inlined
+def _room(rows: Sample) -> tuple[Floats, Floats]:
+    shape = rows.outputs.known(), rows.batch.known()
+    return with_known_shape(rows.z, shape), with_known_shape(rows.slopes, shape)
+
+
+@inlined
+def _temper(rows: Sample, start: int, stop: int, reach: float, slopes: Floats) -> None:
     """Scale down the slopes of any row whose step would carry z past that row's own optimum."""
     for r in range(stop - start):
         norm = rows.X.squared_norm(rows.order, start, r) + 1.0
-        overshoot = reach * rows.weight[start + r] * norm
+        overshoot = reach * rows.batch_weight[r] * norm
         if overshoot > 1:
-            for k in range(len(rows.slopes)):
-                rows.slopes[k, r] /= overshoot
+            for k in range(len(slopes)):
+                slopes[k, r] /= overshoot
 
 
 @inlined
-def _sum(values: Floats) -> float:
+def _sum(values: Floats, size: int) -> float:
     total = 0.0
-    for r in range(len(values)):
+    for r in range(size):
         total += values[r]
     return total
 
 
 @inlined
-def _shuffle(rows: Sample, seed: int, steps: int) -> None:
+def _shuffle(order: Indices, seed: int, steps: int) -> None:
     """Fisher and Yates's shuffle, drawing from SplitMix64 started at the seed and the step."""
-    order, y, weight = rows.order, rows.y, rows.weight
     state = _mix(_mix(np.uint64(seed)) + np.uint64(steps))
     for i in range(len(order) - 1, 0, -1):
         state += np.uint64(0x9E3779B97F4A7C15)
         uniform = np.int64(_mix(state) >> np.uint64(11)) * 2.0**-53
         j = int(uniform * (i + 1))
         order[i], order[j] = order[j], order[i]
-        y[i], y[j] = y[j], y[i]
-        weight[i], weight[j] = weight[j], weight[i]
 
 
 @inlined

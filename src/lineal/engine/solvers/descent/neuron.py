@@ -16,14 +16,23 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from lineal.engine.arrays import Floats, Indices
+from lineal.engine import threads
+from lineal.engine.arrays import Floats, Indices, read_only
 from lineal.engine.losses import Mistake
 from lineal.engine.matrices.batches import Batches, batches, weight_order
 from lineal.engine.matrices.scaling import RunningMoments, Scaling, Stored, tidy
 from lineal.engine.solvers.descent import automatic
-from lineal.engine.solvers.descent.baseline import baseline
+from lineal.engine.solvers.descent.baseline import yardstick
 from lineal.engine.solvers.descent.batch_loss import over_batch
-from lineal.engine.solvers.descent.epochs import Clock, Recipe, Record, Sample, run_epochs
+from lineal.engine.solvers.descent.epochs import (
+    Clock,
+    Recipe,
+    Record,
+    Sample,
+    Several,
+    Single,
+    run_epochs,
+)
 from lineal.engine.solvers.descent.records import (
     Diverged,
     History,
@@ -40,6 +49,7 @@ _ENTRIES_PER_ROW = 30  # What a row costs besides its entries.
 _LEAST_ROWS_PER_SETTLING = 8
 
 
+@threads.using(1)  # Each step needs the one before, and idle BLAS threads would only spin.
 def train(
     X: Stored,
     y: Floats,
@@ -49,7 +59,7 @@ def train(
     settings: Settings,
     advance: Callable[[int, int], None],
 ) -> tuple[Neuron, History]:
-    """Train on the rows `parts[0]`, validating on `parts[1]` if there is one."""
+    """Train on the rows `parts[0]`, shuffled in place, validating on `parts[1]` if there is one."""
     loss, n_rows = settings.loss, len(parts[0])
     batch = min(settings.batch_size or n_rows, n_rows)
     seen = training_weight(weight, parts)
@@ -59,16 +69,15 @@ def train(
     if settings.schedule is None or settings.batch_size is None:
         weight = weight * (neuron.rows_seen / neuron.weight_seen)
 
-    yardstick = 0.0 if settings.epochs.tol is None else baseline(loss, y, seen).yardstick
+    unit = 0.0 if settings.epochs.tol is None else yardstick(loss, y, seen)
     if settings.schedule is None:
         X = tidy(X)
         neuron, shape = automatic.adapt(neuron, X, y, seen, settings)
-        noisy = settings.streaming or batch < n_rows
-        scaling, schedule = shape.scaling, automatic.schedule(shape, loss, X, batch, noisy)
-        stopping = automatic.with_step_control(settings.epochs.stopping(yardstick), loss)
+        scaling, schedule = shape.scaling, automatic.schedule(shape, X, batch, n_rows, settings)
+        stopping = automatic.with_step_control(settings.epochs.stopping(unit), loss)
     else:
         scaling, schedule = Scaling.identity(X.shape[1]), settings.schedule
-        stopping = settings.epochs.stopping(yardstick, schedule.first)
+        stopping = settings.epochs.stopping(unit, schedule.first)
 
     layout = _Layout(scaling, weight_order(X), loss.outputs)
     weights = _working_weights(neuron, layout, settings)
@@ -80,6 +89,7 @@ def train(
         settings.seed,
         settings.average_from,
         _settling_period(neuron.moments, X, seen) if len(weights.l1) or len(weights.l2) else 0,
+        0.5 if settings.schedule is None and not settings.streaming else 1.0,
         # A plain perceptron that makes no mistake in an epoch will never move again.
         isinstance(loss, Mistake) and not (settings.l1 or settings.l2 or settings.average_from),
     )
@@ -137,9 +147,14 @@ def _settling_period(moments: RunningMoments | None, X: Stored, weight: Floats) 
 
 
 def _sample(X: Batches, rows: Indices, y: Floats, weight: Floats, settings: Settings) -> Sample:
-    room = settings.loss.outputs, min(settings.batch_size or len(rows), len(rows))
-    own = weight[rows]
-    return Sample(X, rows.copy(), y[rows], own, float(own.sum()), np.empty(room), np.empty(room))
+    n_outputs, size = settings.loss.outputs, min(settings.batch_size or len(rows), len(rows))
+    outputs = Single() if n_outputs == 1 else Several(n_outputs)
+    batch = Single() if settings.batch_size == 1 else Several(size)
+    total = float((weight if len(rows) == len(weight) else weight[rows]).sum())
+    first = rows[:size]
+    room = y[first], weight[first], np.empty((n_outputs, size)), np.empty((n_outputs, size))
+    uneven = weight if weight.min() < weight.max() else weight[:0]
+    return Sample(X, rows, read_only(y), read_only(uneven), total, outputs, batch, *room)
 
 
 def _run(

@@ -48,6 +48,11 @@ class Weights(NamedTuple):
         for j in range(len(self.l2)):
             values[j] /= 1.0 + recent_steps * self.l2[j]  # Implicit, so stable at any strength.
 
+    def forget(self, share: float) -> None:
+        """Keep a share of the L1 accounts, lest dues from long steps outlast all the short ones."""
+        for j in range(len(self.l1_paid)):
+            self.l1_paid[j] *= share
+
     def penalty(self) -> float:
         total = 0.0
         if self.uniform_l2 != 0:
