@@ -21,6 +21,8 @@ def check_features(model: Any, X: Any, *, reset: bool) -> Any:
     anyway, and then call `refuse_values`.
     """
     plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "fiub"
+    if not plain and scipy.sparse.issparse(X) and X.format == "csr":
+        plain = X.ndim == 2 and min(X.shape) > 0 and X.dtype in (np.float64, np.float32)
     if plain and not hasattr(model, "feature_names_in_"):
         if reset:
             model.n_features_in_ = X.shape[1]
