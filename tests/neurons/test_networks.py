@@ -106,7 +106,7 @@ def test_early_stopping_keeps_the_best_epoch():
 
 def test_many_rows_predict_as_one_row_does():
     model = lineal.MLPClassifier(**LITERAL).fit(X, TARGETS["four classes"])
-    assert_allclose(model.predict_proba(np.tile(X, (100, 1)))[-1:], model.predict_proba(X[-1:]))
+    assert_allclose(model.predict_proba(np.tile(X, (300, 1)))[-1:], model.predict_proba(X[-1:]))
 
 
 def test_an_overflow_suggests_a_smaller_step():

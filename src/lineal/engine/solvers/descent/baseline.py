@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from lineal.engine import threads
 from lineal.engine.arrays import EPSILON, Floats
 from lineal.engine.losses import Huber, Logistic, SignedSquared, Softmax, Squared
 from lineal.engine.matrices.rows import product
@@ -10,7 +9,7 @@ from lineal.engine.matrices.scaling import Stored
 from lineal.engine.solvers.descent.batch_loss import RowLoss, mean_loss
 from lineal.engine.solvers.descent.records import Neuron, Settings
 
-_SAMPLE_ROWS = 1000
+_SAMPLE_ROWS = 500
 _CLEARLY = 1.02
 
 
@@ -53,7 +52,6 @@ def loss_of(neuron: Neuron, X: Stored, y: Floats, weight: Floats, loss: RowLoss)
     return mean if mean < np.inf else np.inf
 
 
-@threads.using(1)
 def loses_to_constant(
     neuron: Neuron, X: Stored, y: Floats, weight: Floats, settings: Settings
 ) -> bool:
@@ -61,7 +59,8 @@ def loses_to_constant(
     loss = settings.loss
     z = best_constant(loss, y, weight) if settings.fit_intercept else np.zeros(loss.outputs)
     # A sample clears nearly every fit, and spares it a pass over all the rows.
-    for rows in (np.arange(0, len(y), len(y) // _SAMPLE_ROWS + 1), slice(0, len(y))):
+    stride, everything = len(y) // _SAMPLE_ROWS, slice(0, len(y))
+    for rows in [np.arange(0, len(y), stride), everything] if stride > 4 else [everything]:
         some_y, some_weight = y[rows], weight[rows]
         if some_weight.any():
             constant = _loss_of_constant(z, some_y, some_weight, loss)

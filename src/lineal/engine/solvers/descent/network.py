@@ -11,7 +11,8 @@ from lineal.engine import threads
 from lineal.engine.jit import kernel
 from lineal.engine.matrices.scaling import Reals, UnusableValues
 
-_ROWS_PER_PIECE = 1024
+# Up to the first number of rows, BLAS's threads do better than ours on pieces of the second.
+_ROWS_AT_ONCE, _ROWS_PER_PIECE = 8192, 1024
 
 
 class Layer(NamedTuple):
@@ -121,7 +122,7 @@ def predict(X: Any, layers: Sequence[Layer], activation: Activation) -> Reals:
             raise UnusableValues
         return z
 
-    if X.shape[0] <= _ROWS_PER_PIECE:
+    if X.shape[0] <= _ROWS_AT_ONCE:
         return outputs(X)
     X = X if isinstance(X, np.ndarray) else X.tocsr()
     starts = range(0, X.shape[0], _ROWS_PER_PIECE)
