@@ -128,3 +128,6 @@ def _blas() -> list[Any]:
 def _set_blas(counts: list[int]) -> None:
     for library, threads in zip(_blas(), counts, strict=True):
         library.set_num_threads(threads)
+        # From threadpoolctl 3.8, OpenBLAS ignores other threads until the first one lets go.
+        if hasattr(library, "clear_controlling_thread"):
+            library.clear_controlling_thread()
