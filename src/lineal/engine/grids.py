@@ -71,6 +71,6 @@ def _entry_of_overlooked_column(problem: Problem, terms: Terms, coef: Floats) ->
     theta = problem.to_theta(coef)
     loss, gradient = problem.evaluate(theta)
     pull = terms.pull(gradient)
-    by_chance = math.sqrt(2 * loss[0] * (4 + 2 * math.log(theta.size)) / problem.weight)
+    by_chance = math.sqrt(2 * loss * (4 + 2 * math.log(theta.size)) / problem.weight)
     overlooked = (theta == 0) & (pull > 1.5 * by_chance) & (terms.l1 >= 10 * l1.min())
     return float(np.divide(pull, terms.l1, out=0 * pull, where=overlooked).max())

@@ -48,6 +48,12 @@ def exact_inlined(function: Function) -> Function:
     return cast(Function, register_jitable(fastmath=False, **_OPTIONS)(function))
 
 
+def ordered_inlined(function: Function) -> Function:
+    """Like `exact_inlined`, but products may be fused with sums, and no call remains."""
+    options = {"fastmath": {"contract"}, "forceinline": True, **_OPTIONS}
+    return cast(Function, register_jitable(**options)(function))
+
+
 def inlined_methods(cls: Class) -> Class:
     """Let kernels call a NamedTuple's methods.
 

@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from lineal.engine.arrays import Floats
+from lineal.engine.elementary import decay, log1p_of_fraction
 from lineal.engine.jit import inlined_methods
 
 # The share given to a class with no rows, whose best intercept would be minus infinity.
@@ -53,15 +54,15 @@ class Logistic(NamedTuple):
     outputs: int = 1
 
     def value(self, y: float, z: float) -> float:
-        return math.log1p(math.exp(-abs(z))) + (z * (1.0 - y) if z > 0 else -z * y)
+        return log1p_of_fraction(decay(abs(z))) + (z * (1.0 - y) if z > 0 else -z * y)
 
     def slope(self, y: float, z: float) -> float:
-        odds = math.exp(-abs(z))
+        odds = decay(abs(z))
         unlikely = odds / (1.0 + odds)
         return (1.0 - y) - unlikely if z > 0 else unlikely - y
 
     def curvature(self, y: float, z: float) -> float:
-        odds = math.exp(-abs(z))
+        odds = decay(abs(z))
         return odds / (1.0 + odds) ** 2
 
     def link(self, mean: Floats) -> Floats:
@@ -78,18 +79,21 @@ class Softmax(NamedTuple):
     outputs: int
 
     def value_and_probabilities(self, y: float, z: Floats, probabilities: Floats) -> float:
-        top = 0
+        top = z[0]
         for k in range(1, len(z)):
-            if z[k] > z[top]:
-                top = k
-        others = 0.0
+            top = max(top, z[k])
+        # The likeliest class has odds of 1. Summing without it keeps a tiny loss's digits.
+        others, ties = 0.0, 0.0
         for k in range(len(z)):
-            probabilities[k] = math.exp(z[k] - z[top])
-            others += probabilities[k] if k != top else 0.0
+            odds = probabilities[k] = decay(top - z[k])
+            others += odds if z[k] != top else 0.0
+            ties += 1.0 if z[k] == top else 0.0
+        others += ties - 1.0
         share = 1.0 / (1.0 + others)
         for k in range(len(z)):
             probabilities[k] *= share
-        return math.log1p(others) + float(z[top] - z[int(y)])
+        spread = log1p_of_fraction(others) if others <= 1 else math.log(1.0 + others)
+        return spread + float(top - z[int(y)])
 
     def link(self, mean: Floats) -> Floats:
         logs: Floats = np.log(np.maximum(mean, _RAREST))

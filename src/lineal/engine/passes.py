@@ -9,13 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from lineal.engine.arrays import Floats, read_only
-from lineal.engine.jit import kernel
+from lineal.engine.matrices.sweep import Response
+from lineal.engine.responses import Curved, Slopes, SoftmaxSlopes, respond_to_all
 from lineal.engine.losses import Loss, ScalarLoss, Softmax
 from lineal.engine.matrices.rows import Block
 from lineal.engine.moments import gram_rows
 
 # A row with less curvature than this is so surely classified that it shapes no step.
 _SATURATED = 1e-40
+# Rows below this share of the mean are most of those in a pair of classes, yet add little.
+_NEGLIGIBLE = 0.2
 
 
 class Derivatives(NamedTuple):
@@ -30,14 +33,9 @@ class Derivatives(NamedTuple):
 
 
 def derivatives(loss: Loss, chunk: Block, z: Floats) -> Derivatives:
-    slope, curvature = np.empty(z.shape), np.empty(z.shape)
-    y, weight = read_only(np.ascontiguousarray(chunk.y[:, 0])), read_only(chunk.weight)
-    z = np.ascontiguousarray(z)
-    if isinstance(loss, Softmax):
-        value = _softmax_rows(loss, y, weight, z, slope, curvature)
-    else:
-        value = _scalar_rows(loss, y, weight, z.ravel(), slope.ravel(), curvature.ravel())
-    return Derivatives(value, slope, curvature)
+    slope = np.array(z.T, order="C")
+    curvature = np.empty(slope.shape)
+    return Derivatives(respond_to_all(_slopes(loss, chunk, curvature), slope), slope.T, curvature.T)
 
 
 def predictor(chunk: Block, coef: Floats) -> Floats:
@@ -46,18 +44,20 @@ def predictor(chunk: Block, coef: Floats) -> Floats:
     return z
 
 
-def values_and_gradients(block: Block, loss: Loss, coefs: Floats) -> tuple[Floats, Floats]:
-    """The loss and its gradient for one model, or several side by side, from one read of X."""
-    width = loss.outputs
-    values, gradients = np.zeros(coefs.shape[1] // width), np.zeros(coefs.shape)
+def value_and_gradient(block: Block, loss: Loss, coef: Floats) -> tuple[float, Floats]:
+    value, gradient, no_room = 0.0, np.zeros(coef.shape), np.empty((loss.outputs, 0))
+    for chunk in block.chunks():
+        value += chunk.X.sweep(_slopes(loss, chunk, no_room), coef, gradient)
+    return value, gradient
+
+
+def gradients(block: Block, loss: Loss, coefs: Floats) -> Floats:
+    """The gradients of several models side by side."""
+    totals = np.zeros(coefs.shape)
     for chunk in block.chunks(_least_rows(coefs)):
-        z = predictor(chunk, coefs)
-        for model in range(len(values)):
-            own = z[:, model * width : (model + 1) * width]
-            value, own[:], _ = derivatives(loss, chunk, own)
-            values[model] += value
-        _add_gradient(chunk, z, gradients)
-    return values, gradients
+        parts = np.hsplit(predictor(chunk, coefs), coefs.shape[1] // loss.outputs)
+        _add_gradient(chunk, np.hstack([derivatives(loss, chunk, z).slope for z in parts]), totals)
+    return totals
 
 
 def values(block: Block, loss: Loss, coefs: Floats) -> Floats:
@@ -81,27 +81,31 @@ def transposed_product(block: Block) -> Floats:
 
 def with_curvature(block: Block, loss: Loss, coef: Floats) -> Block:
     """The block with each row's curvature in place of its target, for the passes below."""
-    chunks = block.chunks(_least_rows(coef), keep_weightless=True)
-    parts = [derivatives(loss, chunk, predictor(chunk, coef)).curvature for chunk in chunks]
-    return block._replace(y=np.vstack(parts) if parts else np.empty((0, loss.outputs)))
+    parts = [_curvature(loss, chunk, coef) for chunk in block.chunks(keep_weightless=True)]
+    return block._replace(y=np.hstack([np.empty((loss.outputs, 0)), *parts]).T)
 
 
-def curvature_grams(block: Block, loss: Loss, coef: Floats) -> Floats:
-    """[1 X]' diag(curvature) [1 X]: one such matrix, or for softmax one per pair of classes."""
+def curvature_grams(block: Block, loss: Loss, coef: Floats, thinned: bool) -> Floats:
+    """[1 X]' diag(curvature) [1 X]: one such matrix, or for softmax one per pair of classes.
+
+    `thinned` leaves out of each the rows that add least to it, for a rough Hessian.
+    """
     size, width = coef.shape
     pairs = list(combinations(range(width), 2))
     grams = np.zeros((max(1, len(pairs)), size - 1, size - 1))
     borders = np.zeros((size, len(grams)))
     for chunk in block.chunks(gram_rows(size), compact=True):
-        weights = derivatives(loss, chunk, predictor(chunk, coef)).curvature
+        weights = _curvature(loss, chunk, coef)
         if pairs:
             # diag(p) - pp' is the sum over pairs of p_k p_l (e_k - e_l)(e_k - e_l)'. This form
             # takes the fewest Gram matrices, and nothing cancels as a probability nears 1.
             first, second = np.transpose(pairs)
-            weights = weights[:, first] * weights[:, second]
-        weights *= chunk.weight[:, None]
-        _add_gradient(chunk, weights, borders)
-        for gram, weight in zip(grams, np.ascontiguousarray(weights.T), strict=True):
+            weights = weights[first] * weights[second]
+        weights *= chunk.weight
+        if thinned and pairs:
+            weights *= weights > _NEGLIGIBLE * weights.mean(axis=1, keepdims=True)
+        _add_gradient(chunk, weights.T, borders)
+        for gram, weight in zip(grams, weights, strict=True):
             chunk.X.add_gram(weight, gram)
     bordered = np.empty((len(grams), size, size))
     bordered[:, 1:, 1:] = grams
@@ -111,13 +115,9 @@ def curvature_grams(block: Block, loss: Loss, coef: Floats) -> Floats:
 
 def hessian_product(curved: Block, direction: Floats) -> Floats:
     product = np.zeros(direction.shape)
-    for chunk in curved.chunks(_least_rows(direction)):
-        change = predictor(chunk, direction)
-        if change.shape[1] > 1:
-            change -= np.einsum("ik,ik->i", change, chunk.y)[:, None]
-        change *= chunk.y
-        change *= chunk.weight[:, None]
-        _add_gradient(chunk, change, product)
+    for chunk in curved.chunks():
+        response = Curved(read_only(np.ascontiguousarray(chunk.y.T)), read_only(chunk.weight))
+        chunk.X.sweep(response, direction, product)
     return product
 
 
@@ -156,39 +156,25 @@ def _own_curvature(curvature: Floats) -> Floats:
     return curvature if curvature.shape[1] == 1 else curvature * np.maximum(1 - curvature, 1e-16)
 
 
+def _slopes(loss: Loss, chunk: Block, curvature: Floats) -> Response:
+    y, weight = read_only(np.ascontiguousarray(chunk.y[:, 0])), read_only(chunk.weight)
+    if isinstance(loss, Softmax):
+        return SoftmaxSlopes(loss, y, weight, curvature, np.empty((2, loss.outputs)))
+    return Slopes(loss, y, weight, curvature)
+
+
+def _curvature(loss: Loss, chunk: Block, coef: Floats) -> Floats:
+    """With a row for each output."""
+    curvature = np.zeros((loss.outputs, len(chunk.y)))
+    chunk.X.sweep(_slopes(loss, chunk, curvature), coef, None)
+    return curvature
+
+
 def _add_gradient(chunk: Block, slope: Floats, out: Floats) -> None:
-    out[0] += slope.sum(axis=0) if slope.shape[1] == 1 else np.ones(len(slope)) @ slope
+    out[0] += slope.sum(axis=0)
     chunk.X.add_transposed_times(slope, out[1:])
 
 
 def _least_rows(coefs: Floats) -> int:
     """Rows in a chunk that repay the cost of reading and adding up the coefficients."""
-    return 32 * coefs.shape[1]
-
-
-@kernel
-def _scalar_rows(
-    loss: ScalarLoss, y: Floats, weight: Floats, z: Floats, slope: Floats, curvature: Floats
-) -> float:
-    total = 0.0
-    for i in range(len(z)):
-        target, output, w = y[i], z[i], weight[i]
-        total += w * loss.value(target, output)
-        slope[i], curvature[i] = w * loss.slope(target, output), loss.curvature(target, output)
-    return total
-
-
-@kernel
-def _softmax_rows(
-    loss: Softmax, y: Floats, weight: Floats, z: Floats, slope: Floats, probabilities: Floats
-) -> float:
-    total = 0.0
-    for i in range(len(z)):
-        label, w = int(y[i]), weight[i]
-        total += w * loss.value_and_probabilities(y[i], z[i], probabilities[i])
-        others = 0.0
-        for k in range(z.shape[1]):
-            slope[i, k] = w * probabilities[i, k]
-            others += slope[i, k] if k != label else 0.0
-        slope[i, label] = -others  # p - 1 would lose its digits as p nears 1.
-    return total
+    return 64 * coefs.shape[1]

@@ -55,7 +55,7 @@ def solve_path(
 ) -> Iterator[Solution]:
     """The optimum for each of `terms * strengths`. `start` is a coef near the first, if known."""
     for penalised, run in groupby(strengths, key=lambda strength: strength > 0):
-        run_terms, run_strengths = terms if penalised else terms * 0.0, np.array(list(run))
+        run_terms, run_strengths = terms if penalised else terms.at(0.0), np.array(list(run))
         for solution in _solve(problem, run_terms, run_strengths, start, effort):
             start = solution.coef
             yield solution
@@ -139,7 +139,7 @@ def _solve_tall(
     solutions = newton.solve_path(problem, terms, strengths, start, effort)
     for strength, solution in zip(strengths, solutions, strict=True):
         if can_factor and solution.trouble in (Trouble.COLLINEAR, Trouble.STALLED):
-            solution = _solve_factored(problem, terms * strength, None, effort)
+            solution = _solve_factored(problem, terms.at(strength), None, effort)
         yield solution
 
 
@@ -196,7 +196,7 @@ def _budget(n_points: int) -> float:
 def _gram_repays(rows: Rows, n_points: int) -> bool:
     if not costs.can_store(rows.n_columns, rows):
         return False
-    return not rows.in_memory or costs.gram_passes(rows) <= 2 * _budget(n_points)
+    return not rows.in_memory or costs.gram_passes(rows) <= 3 * _budget(n_points)
 
 
 def _can_factor(rows: Rows, penalised: bool) -> bool:

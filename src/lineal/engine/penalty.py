@@ -10,37 +10,42 @@ from lineal.engine.arrays import Floats, Indices, Mask
 from lineal.engine.problem import Problem
 
 
-@dataclass(frozen=True, eq=False)
-class Terms:
-    """sum(l1 |theta| + l2 theta² / 2), with theta >= 0 where `positive`. Each is a column."""
+class Terms(NamedTuple):
+    """sum(l1 |theta| + l2 theta² / 2), with theta >= 0 where `positive`. Each is a column.
+
+    A `kinked` coefficient can rest at exactly 0. A smooth penalty has none.
+    """
 
     l1: Floats
     l2: Floats
     positive: Mask
+    kinked: Mask
+    is_smooth: bool
 
-    def __mul__(self, strength: float) -> "Terms":
-        return Terms(self.l1 * strength, self.l2 * strength, self.positive)
+    @classmethod
+    def of(cls, l1: Floats, l2: Floats, positive: Mask) -> "Terms":
+        kinked = (l1 > 0) | positive
+        return cls(l1, l2, positive, kinked, not kinked.any())
+
+    def at(self, strength: float) -> "Terms":
+        l1, l2 = self.l1 * strength, self.l2 * strength
+        return Terms(l1, l2, *self[2:]) if strength > 0 else Terms.of(l1, l2, self.positive)
+
+    def take_rows(self, rows: Indices | slice) -> "Terms":
+        return Terms.of(self.l1[rows], self.l2[rows], self.positive[rows])
 
     def take_columns(self, columns: Indices) -> "Terms":
-        rows = np.concatenate([[0], columns + 1])
-        return Terms(self.l1[rows], self.l2[rows], self.positive[rows])
+        return self.take_rows(np.concatenate([[0], columns + 1]))
 
-    @cached_property
-    def kinked(self) -> Mask:
-        """Where a coefficient can rest at exactly 0."""
-        return (self.l1 > 0) | self.positive
-
-    @cached_property
-    def is_smooth(self) -> bool:
-        return not self.kinked.any()
-
-    @cached_property
+    @property
     def unpenalised(self) -> Mask:
         return (self.l1 == 0) & (self.l2 == 0)
 
     def value(self, theta: Floats) -> float:
-        ridge = 0.5 * float(np.vdot(self.l2 * theta, theta))
-        return ridge if self.is_smooth else ridge + float((self.l1 * np.abs(theta)).sum())
+        if self.is_smooth:
+            return 0.5 * float(np.vdot(self.l2 * theta, theta))
+        size = np.abs(theta)
+        return float(np.vdot(self.l1 + 0.5 * self.l2 * size, size))
 
     def pull(self, gradient: Floats) -> Floats:
         """How hard the loss pulls a coefficient away from 0, in a direction that is allowed."""
@@ -82,4 +87,4 @@ class Penalty(NamedTuple):
         l1[1:, 0], l2[1:, 0] = self.l1_ratio * factor, (1 - self.l1_ratio) * factor * size
         positive = np.full(l1.shape, self.positive)
         positive[0] = False
-        return Terms(l1, l2, positive)
+        return Terms.of(l1, l2, positive)

@@ -8,7 +8,7 @@ units, `theta` has the intercepts in row 0 and a column per output.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from lineal.engine.caching import cached
 from itertools import combinations
 
 import numpy as np
@@ -125,27 +125,38 @@ class Problem:
         """The shape of `theta` and `coef`."""
         return 1 + self.rows.n_columns, len(self.y_shift)
 
-    @cached_property
+    @cached
     def centre(self) -> Floats:
         return self.moments.x.mean * self.fit_intercept
 
-    @cached_property
+    @cached
     def scale(self) -> Floats:
         """0 marks a column that is constant or excluded, and whose coefficient stays 0."""
         spread = self.deviation if self.fit_intercept else np.sqrt(self.moments.x.mean_square)
         return spread * self.included
 
-    @cached_property
+    @cached
     def units(self) -> Floats:
         """The size in the user's units of a unit step in each row of theta, as a column."""
         return np.concatenate([[float(self.fit_intercept)], reciprocal(self.scale)])[:, None]
 
-    @cached_property
+    @cached
     def target_spread(self) -> Floats:
         """Each target's mean square about its best constant."""
         return self.moments.y.variance if self.fit_intercept else self.moments.y.mean_square
 
-    @cached_property
+    @cached
+    def null_objective(self) -> float:
+        """The intercept-only loss: exact for squared loss, and of the right order for others."""
+        return 0.5 * float(self.target_spread.sum())
+
+    @cached
+    def has_outliers(self) -> bool:
+        """Whether some value may be so many deviations out that one row can rule a column."""
+        extent = self.moments.extent
+        return extent is None or bool((extent - np.abs(self.centre) > 10 * self.scale)[self.scale > 0].any())
+
+    @cached
     def null_theta(self) -> Floats:
         """The intercept-only model."""
         theta = np.zeros(self.shape)
@@ -178,16 +189,23 @@ class Problem:
         total /= self.weight
         return total
 
-    def evaluate(self, thetas: Floats) -> tuple[Floats, Floats]:
-        """The mean loss and its gradient, for one theta or several side by side."""
-        values, totals = self.rows.reduce(
-            passes.values_and_gradients, self.loss, self.for_rows(thetas)
-        )
-        return values / self.weight, self.standard_gradient(totals)
+    def evaluate(self, theta: Floats) -> tuple[float, Floats]:
+        """The mean loss and its gradient."""
+        value, total = self.rows.reduce(passes.value_and_gradient, self.loss, self.for_rows(theta))
+        return value / self.weight, self.standard_gradient(total)
 
-    def hessian(self, theta: Floats, rows: Rows, weight: float) -> Floats:
-        """The Hessian in the flattened theta of the mean loss over `rows`, of total `weight`."""
-        grams = rows.reduce(passes.curvature_grams, self.loss, self.for_rows(theta))
+    def gradients(self, thetas: Floats) -> Floats:
+        """The gradients of several thetas side by side, from one pass."""
+        if thetas.shape == self.shape:
+            return self.evaluate(thetas)[1]
+        totals = self.rows.reduce(passes.gradients, self.loss, self.for_rows(thetas))
+        return self.standard_gradient(totals)
+
+    def hessian(self, theta: Floats, sample: "Problem | None" = None) -> Floats:
+        """The Hessian of the mean loss in the flattened theta, or a rough one from a sample."""
+        rows, weight = (sample or self).rows, (sample or self).weight
+        coef, rough = self.for_rows(theta), sample is not None
+        grams = rows.reduce(passes.curvature_grams, self.loss, coef, rough)
         grams[:, 1:] -= self.centre[:, None] * grams[:, :1]
         grams[:, :, 1:] -= grams[:, :, :1] * self.centre
         grams *= self.units * (self.units.T / weight)
@@ -213,7 +231,7 @@ class Problem:
         coef = self.for_rows(theta)
         return (rows or self.rows).reduce(passes.reach, self.loss, coef, change, combine=max)
 
-    @cached_property
+    @cached
     def normal_equations(self) -> tuple[Floats, Floats]:
         """The means X'X and X'y of the standard columns, without the intercept."""
         moments = self.moments

@@ -14,12 +14,15 @@ ROUNDING = 1e-15
 
 
 class Effort(NamedTuple):
+    """A `rough` solution is only a start for another, and needs no evidence."""
+
     tol: float
     max_iter: int
+    rough: bool = False
 
     def allowance(self, objective: float, problem: Problem) -> float:
         """How far above the optimum an objective may be."""
-        return max(max(self.tol, ROUNDING) * objective, ROUNDING * _null_objective(problem))
+        return max(max(self.tol, ROUNDING) * objective, ROUNDING * problem.null_objective)
 
 
 class Trouble(Enum):
@@ -40,7 +43,7 @@ class Gap(NamedTuple):
     @classmethod
     def of(cls, excess: float, objective: float, problem: Problem) -> "Gap":
         # An optimum near 0 is held to the rounding error of the intercept-only objective instead.
-        excess, scale = max(excess, 0.0), max(objective, 1e6 * ROUNDING * _null_objective(problem))
+        excess, scale = max(excess, 0.0), max(objective, 1e6 * ROUNDING * problem.null_objective)
         return cls(float(excess / scale) if scale > 0 else 0.0, float(excess))
 
 
@@ -63,8 +66,3 @@ class Solution(NamedTuple):
         """Several targets' solutions as one, with the evidence of the worst."""
         worst = max(solutions, key=lambda solution: (solution.trouble is not None, solution.gap))
         return worst._replace(coef=np.hstack([solution.coef for solution in solutions]))
-
-
-def _null_objective(problem: Problem) -> float:
-    """Exact for squared loss, and of the right order for the others."""
-    return 0.5 * float(problem.target_spread.sum())

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol
 
 from lineal.engine.arrays import Floats, Indices
+from lineal.engine.matrices.sweep import Compressed, Response
 
 
 class Size(NamedTuple):
@@ -15,14 +16,6 @@ class Size(NamedTuple):
     gram_cost: float
 
 
-class Compressed(NamedTuple):
-    """Compressed sparse rows, in the one set of types that kernels are compiled for."""
-
-    starts: Indices
-    columns: Indices
-    values: Floats
-
-
 class Matrix(Protocol):
     @property
     def shape(self) -> tuple[int, int]: ...
@@ -30,8 +23,8 @@ class Matrix(Protocol):
     @property
     def size(self) -> Size: ...
 
-    def ranges(self, least_rows: int) -> Iterator[slice]:
-        """Row ranges small enough to stay in cache between one product and the next."""
+    def ranges(self, least_rows: int | None) -> Iterator[slice]:
+        """Row ranges that stay in cache between products, or with None, the longest to load."""
 
     def take_rows(self, rows: slice | Indices) -> "Matrix": ...
 
@@ -47,6 +40,9 @@ class Matrix(Protocol):
     def times(self, coef: Floats) -> Floats:
         """X @ coef, for coef of shape (columns, k)."""
 
+    def sweep(self, response: Response, coef: Floats, total: Floats | None) -> float:
+        """total += [1 X]' response([1 X] coef). Returns the sum of the response's results."""
+
     def add_transposed_times(self, values: Floats, out: Floats) -> None:
         """out += X' @ values, for values of shape (rows, k)."""
 
@@ -54,7 +50,7 @@ class Matrix(Protocol):
         """out += X' diag(weight) X."""
 
     def add_column_sums(self, weight: Floats, out: Floats) -> None:
-        """Add weighted sums to out[0] and squares to out[1]; raise out[2] to the largest |x|."""
+        """Add weighted sums to out[0] and squares to out[1]; raise out[2] to a bound on |x|."""
 
     @staticmethod
     def row_gram(parts: list[Any], weight: Floats) -> Floats:

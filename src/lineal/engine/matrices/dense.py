@@ -5,18 +5,24 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from lineal.engine import threads
 from lineal.engine.arrays import Floats, Indices, read_only
-from lineal.engine.jit import kernel
-from lineal.engine.matrices.base import Compressed, Size
+from lineal.engine.caching import cached
+from lineal.engine.jit import flat_kernel, inlined
+from lineal.engine.matrices.base import Size
+from lineal.engine.matrices.sweep import Compressed, Response, Strided, gather, sweep
 
 _CHUNK_ENTRIES = 1 << 17
 # Up to this size a converted copy is made once. Past it, chunks are converted as they are read.
 _COPY_ENTRIES = 1 << 21
 # Reading an entry from memory takes as long as this many multiply-adds inside BLAS.
-_READ_COST = 12
+_READ_COST = 10
+_TILE_ENTRIES = 2048
+# Past this many columns, it pays to look for coefficients of 0 and to avoid BLAS's copies.
+_WIDE = 1000
 
 
 class Dense:
@@ -35,8 +41,10 @@ class Dense:
         entries = rows * columns
         return Size(rows, entries, entries * _READ_COST, entries * (columns / 2 + 2 * _READ_COST))
 
-    def ranges(self, least_rows: int) -> Iterator[slice]:
+    def ranges(self, least_rows: int | None) -> Iterator[slice]:
         rows, columns = self.shape
+        if least_rows is None:
+            least_rows = max(rows, 1) if self._is_loaded else 32
         if self.values.strides[0] < self.values.strides[1]:
             least_rows = max(least_rows, 1024)  # Column-major memory is fast in long runs only.
         step = max(least_rows, _CHUNK_ENTRIES // max(columns, 1))
@@ -57,33 +65,79 @@ class Dense:
         shifted = Dense(self.values, shift if self.shift is None else self.shift + shift)
         return shifted.loaded() if self.values.size <= _COPY_ENTRIES else shifted
 
+    @property
+    def _is_loaded(self) -> bool:
+        strides = self.values.strides
+        in_lines = 8 in strides and min(strides) > 0 and self.values.flags.aligned
+        return self.shift is None and self.values.dtype == np.float64 and in_lines
+
     def loaded(self) -> "Dense":
-        values = self.values
         if self.shift is not None:
-            return Dense(np.subtract(values, self.shift, dtype=np.float64))
-        if values.dtype == np.float64 and 8 in values.strides and min(values.strides) > 0:
-            return self
-        return Dense(values.astype(np.float64))
+            return Dense(np.subtract(self.values, self.shift, dtype=np.float64))
+        return self if self._is_loaded else Dense(self.values.astype(np.float64))
 
     def times(self, coef: Floats) -> Floats:
-        product: Floats = self.values @ coef
+        values = self.values
+        if len(coef) > _WIDE:
+            used = np.flatnonzero(np.abs(coef) @ np.ones(coef.shape[1]))
+            if len(used) < len(coef) / 8:
+                values, coef = self.take_columns(used).values, coef[used]
+        product: Floats = values @ coef
         return product
 
+    def sweep(self, response: Response, coef: Floats, total: Floats | None) -> float:
+        X, width = self._strided, coef.shape[1]
+        rows = max(16, min(128, _TILE_ENTRIES // len(coef) // 4 * 4)) if X.by_rows else 1024
+        sums, slopes = np.zeros(0 if total is None else width), np.zeros(coef.size - width)
+        tile = np.empty((width, rows))
+        result = sweep(X, response, coef[0].copy(), coef[1:].T.flatten(), tile, sums, slopes)
+        if total is not None:
+            total[0] += sums
+            total[1:] += slopes.reshape(width, -1).T
+        return result
+
     def add_transposed_times(self, values: Floats, out: Floats) -> None:
-        if values.shape[1] == 2:  # BLAS would copy X first, which two plain products avoid.
-            for k in range(2):
+        width = values.shape[1]
+        if width <= 2:  # For more than one, BLAS would copy X first.
+            for k in range(width):
                 out[:, k] += np.ascontiguousarray(values[:, k]) @ self.values
+        elif width <= 12 and self.shape[1] > _WIDE:
+            total = np.zeros(out.size)
+            gather(self._strided, np.array(values.T, order="C"), total)
+            out += total.reshape(width, -1).T
         else:
             out += (values.T @ self.values).T
+
+    @cached
+    def _strided(self) -> Strided:
+        values = self.values
+        by_rows = values.strides[1] == 8 or values.shape[1] <= 1
+        lines = values if by_rows else values.T
+        if lines.flags.c_contiguous:
+            return Strided(read_only(lines.ravel()), lines.shape[1], values.shape[1], by_rows)
+        stride = lines.strides[0] // 8
+        span = (len(lines) - 1) * stride + lines.shape[1]
+        return Strided(as_strided(lines, (span,), (8,), writeable=False), stride, values.shape[1], by_rows)
 
     def add_gram(self, weight: Floats, out: Floats) -> None:
         scaled = self.values
         if weight[0] != 1 or (weight != 1).any():
-            scaled = scaled * np.sqrt(weight)[:, None]
+            if np.count_nonzero(weight) < 0.8 * len(weight):
+                used = np.flatnonzero(weight)
+                scaled, weight = scaled[used], weight[used]
+            scaled = np.einsum("ij,i->ij", scaled, np.sqrt(weight))
         out += scaled.T @ scaled
 
     def add_column_sums(self, weight: Floats, out: Floats) -> None:
-        _add_column_sums(read_only(np.ascontiguousarray(self.values)), read_only(weight), out)
+        X = self._strided
+        if X.by_rows:
+            _add_column_sums(X.values, X.stride, read_only(weight), out)
+        else:
+            for rows in self.ranges(32):
+                out[0] += weight[rows] @ self.values[rows]
+                squares = np.square(self.values[rows])
+                out[1] += weight[rows] @ squares
+                np.maximum(out[2], np.sqrt(squares.max(axis=0)), out=out[2])
 
     @staticmethod
     def row_gram(parts: list["Dense"], weight: Floats) -> Floats:
@@ -114,13 +168,20 @@ class Dense:
         )
 
 
-@kernel
-def _add_column_sums(values: Floats, weight: Floats, out: Floats) -> None:
-    sums, squares, extent = out[0], out[1], out[2]
-    for i in range(values.shape[0]):
-        row, w = values[i], weight[i]
-        for j in range(len(row)):
-            x = row[j]
-            sums[j] += w * x
-            squares[j] += w * x * x
-            extent[j] = max(extent[j], abs(x))
+@flat_kernel
+def _add_column_sums(values: Floats, stride: int, weight: Floats, out: Floats) -> None:
+    sums, squares, extent, last = out[0], out[1], out[2], len(weight) - 1
+    for i in range(0, len(weight), 3):  # Several rows share each load and store of the sums.
+        a, b = values[i * stride :], values[min(i + 1, last) * stride :]
+        c, u = values[min(i + 2, last) * stride :], weight[i]
+        v, w = weight[i + 1] if i + 1 <= last else 0.0, weight[i + 2] if i + 2 <= last else 0.0
+        for j in range(len(sums)):
+            x, y, z = a[j], b[j], c[j]
+            sums[j] += u * x + v * y + w * z
+            squares[j] += u * x * x + v * y * y + w * z * z
+            extent[j] = _larger(_larger(extent[j], abs(x)), _larger(abs(y), abs(z)))
+
+
+@inlined
+def _larger(a: float, b: float) -> float:
+    return a if a > b else b  # One instruction, where `max` must take care of NaN.

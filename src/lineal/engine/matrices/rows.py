@@ -11,6 +11,7 @@ import scipy.sparse
 
 from lineal.engine import threads
 from lineal.engine.arrays import Floats, Indices
+from lineal.engine.caching import cached
 from lineal.engine.matrices.base import Matrix, Size
 from lineal.engine.matrices.dense import Dense
 from lineal.engine.matrices.sparse import Sparse
@@ -34,14 +35,16 @@ class Block(NamedTuple):
         return Block(self.X.take_rows(rows), self.y[rows], self.weight[rows], key)
 
     def chunks(
-        self, least_rows: int = 32, *, compact: bool = False, keep_weightless: bool = False
+        self, least_rows: int | None = None, *, compact: bool = False, keep_weightless: bool = False
     ) -> Iterator["Block"]:
-        """Cache-sized pieces, ready for arithmetic.
+        """Pieces ready for arithmetic: cache-sized, or without `least_rows`, as few as may be.
 
         Pieces with no weight are skipped. `compact` also leaves out single rows that have none.
         """
         for rows in self.X.ranges(least_rows):
-            X, y, weight = self.X.take_rows(rows), self.y[rows], self.weight[rows]
+            X, y, weight = self.X, self.y, self.weight
+            if rows.start > 0 or rows.stop < len(y):
+                X, y, weight = X.take_rows(rows), y[rows], weight[rows]
             if not (weight[0] or keep_weightless or weight.any()):
                 continue
             if compact and not weight.all():
@@ -77,7 +80,7 @@ class Rows(ABC):
     ) -> "Rows":
         """The rows whose blocks are `function(block, *args)`."""
 
-    @functools.cached_property
+    @cached
     def size(self) -> Size:
         return self.reduce(lambda block: block.X.size)
 

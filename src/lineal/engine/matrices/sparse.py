@@ -9,7 +9,8 @@ import scipy.sparse
 
 from lineal.engine.arrays import Floats, Indices, read_only
 from lineal.engine.jit import kernel
-from lineal.engine.matrices.base import Compressed, Size
+from lineal.engine.matrices.base import Size
+from lineal.engine.matrices.sweep import Compressed, Response, gather, sweep
 
 _CHUNK_ENTRIES = 1 << 18
 # An entry read through its index takes as long as this many multiply-adds inside BLAS.
@@ -53,10 +54,10 @@ class Sparse:
         gram_cost = float(lengths @ lengths) * _READ_COST / 2 + pass_cost
         return Size(len(lengths), entries, pass_cost, gram_cost)
 
-    def ranges(self, least_rows: int) -> Iterator[slice]:
+    def ranges(self, least_rows: int | None) -> Iterator[slice]:
         starts = self.arrays.starts
         rows = len(starts) - 1
-        step = max(least_rows, rows * _CHUNK_ENTRIES // (int(starts[-1] - starts[0]) + rows + 1))
+        step = max(least_rows or rows, 1, rows * _CHUNK_ENTRIES // (int(starts[-1] - starts[0]) + rows + 1))
         return (slice(*ends) for ends in pairwise([*range(0, rows, step), rows]))
 
     def take_rows(self, rows: slice | Indices) -> "Sparse":
@@ -83,12 +84,16 @@ class Sparse:
         return self
 
     def times(self, coef: Floats) -> Floats:
-        out = np.zeros((self.shape[0], coef.shape[1]))
-        _times(*self.arrays, read_only(np.ascontiguousarray(coef)), out)
-        return out
+        product: Floats = self.to_scipy() @ coef
+        return product
+
+    def sweep(self, response: Response, coef: Floats, total: Floats | None) -> float:
+        coef, tile = np.ascontiguousarray(coef), np.empty((coef.shape[1], 16))
+        sums, slopes = (np.empty(0),) * 2 if total is None else (total[0], total[1:].reshape(-1))
+        return sweep(self.arrays, response, coef[0], coef[1:].reshape(-1), tile, sums, slopes)
 
     def add_transposed_times(self, values: Floats, out: Floats) -> None:
-        _add_transposed_times(*self.arrays, np.ascontiguousarray(values), out)
+        gather(self.arrays, np.array(values.T, order="C"), out.reshape(-1))
 
     def add_gram(self, weight: Floats, out: Floats) -> None:
         half = np.zeros(out.shape)
@@ -97,7 +102,11 @@ class Sparse:
         out += half.T
 
     def add_column_sums(self, weight: Floats, out: Floats) -> None:
-        _add_column_sums(*self.arrays, read_only(weight), out)
+        # Side by side, a column's sums share a cache line.
+        pairs = np.zeros((self.n_columns, 2))
+        largest = _add_column_sums(*self.arrays, read_only(weight), pairs)
+        out[:2] += pairs.T
+        np.maximum(out[2], largest, out=out[2])
 
     @staticmethod
     def row_gram(parts: list["Sparse"], weight: Floats) -> Floats:
@@ -116,10 +125,11 @@ class Sparse:
     def to_scipy(self) -> Any:
         starts, columns, values = self.arrays
         own = slice(int(starts[0]), int(starts[-1]))
-        offsets = (starts - starts[0]).astype(np.int32 if own.stop < 2**31 else np.int64)
-        return scipy.sparse.csr_array(
-            (values[own], columns[own].view(np.int32), offsets), shape=self.shape
-        )
+        # The constructor would copy a small part of a large array.
+        matrix = scipy.sparse.csr_array(self.shape)
+        matrix.data, matrix.indices = values[own], columns[own].view(np.int32)
+        matrix.indptr = (starts - starts[0]).astype(np.int32 if own.stop < 2**31 else np.int64)
+        return matrix
 
 
 @kernel
@@ -133,44 +143,13 @@ def _has_repeats(starts: Indices, columns: Indices, last_row: Indices) -> bool:
 
 
 @kernel
-def _times(starts: Indices, columns: Indices, values: Floats, coef: Floats, out: Floats) -> None:
-    flat, width = coef.reshape(-1), coef.shape[1]
-    for i in range(len(out)):
-        if width == 1:
-            total = 0.0
-            for e in range(starts[i], starts[i + 1]):
-                total += values[e] * flat[columns[e]]
-            out[i, 0] = total
-        else:
-            for e in range(starts[i], starts[i + 1]):
-                j, x = columns[e], values[e]
-                for k in range(width):
-                    out[i, k] += x * coef[j, k]
-
-
-@kernel
-def _add_transposed_times(
-    starts: Indices, columns: Indices, values: Floats, factors: Floats, out: Floats
-) -> None:
-    flat, width = out.reshape(-1), out.shape[1]
-    for i in range(len(factors)):
-        if width == 1:
-            factor = factors[i, 0]
-            for e in range(starts[i], starts[i + 1]):
-                flat[columns[e]] += values[e] * factor
-        else:
-            for e in range(starts[i], starts[i + 1]):
-                j, x = columns[e], values[e]
-                for k in range(width):
-                    out[j, k] += x * factors[i, k]
-
-
-@kernel
 def _add_half_gram(
     starts: Indices, columns: Indices, values: Floats, weight: Floats, half: Floats
 ) -> None:
     """Each pair of entries once, so that half + half' is the Gram matrix in any column order."""
     for i in range(len(weight)):
+        if weight[i] == 0:
+            continue
         for e in range(starts[i], starts[i + 1]):
             row, scaled = half[columns[e]], weight[i] * values[e]
             row[columns[e]] += 0.5 * scaled * values[e]
@@ -180,16 +159,18 @@ def _add_half_gram(
 
 @kernel
 def _add_column_sums(
-    starts: Indices, columns: Indices, values: Floats, weight: Floats, out: Floats
-) -> None:
-    sums, squares, extent = out[0], out[1], out[2]
+    starts: Indices, columns: Indices, values: Floats, weight: Floats, pairs: Floats
+) -> float:
+    flat, largest = pairs.reshape(-1), 0.0
     for i in range(len(weight)):
-        w = weight[i]
+        w, row_largest = weight[i], 0.0
         for e in range(starts[i], starts[i + 1]):
-            j, x = columns[e], values[e]
-            sums[j] += w * x
-            squares[j] += w * x * x
-            extent[j] = max(extent[j], abs(x))
+            j, x = np.uint64(2) * columns[e], values[e]
+            flat[j] += w * x
+            flat[j + np.uint64(1)] += w * x * x
+            row_largest = x * x if x * x > row_largest else row_largest
+        largest = max(largest, row_largest)
+    return float(np.sqrt(largest))
 
 
 @kernel

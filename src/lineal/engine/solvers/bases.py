@@ -132,7 +132,7 @@ def _basis(original: Problem, rows: Rows, l2: Floats, restore: Callable[[Floats]
     """`rows` has centred columns. `restore` turns their slopes into the original's theta."""
     problem = Problem.measure(rows, original.loss, original.fit_intercept, original.is_quadratic)
     column = np.concatenate([[0.0], l2])[:, None] * problem.units**2
-    terms = Terms(np.zeros(column.shape), column, np.zeros(column.shape, dtype=bool))
+    terms = Terms.of(np.zeros(column.shape), column, np.zeros(column.shape, dtype=bool))
     return Basis(
         original,
         problem,

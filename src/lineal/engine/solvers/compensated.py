@@ -25,7 +25,7 @@ def residuals(block: Block, coef: Floats) -> Residuals:
     by_target = np.array(coef.T, order="C")
     high, low = np.zeros(by_target.shape), np.zeros(by_target.shape)
     squares = np.zeros(len(by_target))
-    for chunk in block.chunks():
+    for chunk in block.chunks(32):
         arrays, weight = chunk.X.compressed(), read_only(chunk.weight)
         for k, y in enumerate(np.array(chunk.y.T, order="C")):
             squares[k] += _add_residuals(*arrays, y, weight, by_target[k], high[k], low[k])

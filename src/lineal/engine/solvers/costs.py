@@ -8,7 +8,7 @@ from lineal.engine.problem import Problem
 
 # The interpreter's share of any pass, and the cost of a row's exponential and logarithm.
 _PASS_OVERHEAD = 1e6
-_LOSS_COST = 200
+_LOSS_COST = 80
 # A stored matrix may always have this order, and a larger one only if X has as many entries.
 _MODEST_ORDER = 3000
 
@@ -33,12 +33,6 @@ def hessian_passes(problem: Problem, sample: Problem | None = None) -> float:
     grams = max(1, width * (width - 1) // 2)
     cost = grams * (sample or problem).rows.size.gram_cost + factor_cost(size * width)
     return (cost + _PASS_OVERHEAD) / pass_cost(problem.rows, width)
-
-
-def update_repays(problem: Problem) -> bool:
-    """Whether refactorising a corrected Hessian is cheaper than the passes that it may save."""
-    size, width = problem.shape
-    return factor_cost(size * width) < 2 * pass_cost(problem.rows, width)
 
 
 def can_store(order: int, rows: Rows) -> bool:

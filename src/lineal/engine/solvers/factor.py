@@ -165,7 +165,7 @@ def _rounding_noise(problem: Problem) -> Floats:
 
 def _sum_of_squares(block: Block, coefs: Floats) -> Floats:
     total = np.zeros(coefs.shape[1])
-    for chunk in block.chunks():
+    for chunk in block.chunks(32):
         total += chunk.weight @ passes.predictor(chunk, coefs) ** 2
     return total
 

@@ -27,20 +27,21 @@ def solve_path(
 ) -> Iterator[Solution]:
     gram, cross = problem.normal_equations
     quadratic = Quadratic(gram.copy())
-    slopes = Terms(terms.l1[1:], terms.l2[1:], terms.positive[1:])
+    slopes = terms.take_rows(slice(1, None))
     theta = problem.null_theta.copy()
     if start is not None:
         theta[1:] = problem.to_theta(start)[1:]
         theta[terms.positive & (theta < 0)] = 0.0
     w = theta[1:].copy()
     gradient = gram @ w - cross
+    exact = effort._replace(tol=min(effort.tol, 1e-12))
     for strength in strengths:
-        penalty = slopes * strength
+        penalty = slopes.at(strength)
         for repeat in range(1, _REPEATS + 1):  # noqa: B007
             w, gradient, _, doubt = quadratic.minimise(w, gradient, penalty)
             loss = 0.5 * (problem.target_spread[0] + float(np.vdot(w, gradient - cross)))
             objective = max(loss, 0.0) + penalty.value(w)
-            if doubt <= effort._replace(tol=min(effort.tol, 1e-12)).allowance(objective, problem):
+            if doubt <= exact.allowance(objective, problem):
                 break
         theta[1:] = w
         trouble = None if doubt <= effort.allowance(objective, problem) else Trouble.COLLINEAR

@@ -31,6 +31,8 @@ _AFFORDABLE_PASSES = 25
 _TRUSTED_REACH = 0.5
 # Long steps that gain less than this share of the objective are heading for infinity.
 _DIVERGING = 1e-11
+# A step that gains this many times its promise has stopped well short.
+_UNDERSHOT = 1.15
 # From this decrement, one exact Newton step reaches rounding error.
 _ONE_STEP_FROM_EXACT = 1e-11
 
@@ -45,9 +47,9 @@ def solve_path(
     problem: Problem, terms: Terms, strengths: Floats, start: Floats | None, effort: Effort
 ) -> Iterator[Solution]:
     newton = _Newton(problem, len(strengths), effort)
-    newton.begin(terms * strengths[0], start)
+    newton.begin(terms.at(strengths[0]), start)
     for strength in strengths:
-        yield newton.minimise(terms * strength)
+        yield newton.minimise(terms.at(strength))
 
 
 class _Newton:
@@ -56,14 +58,15 @@ class _Newton:
     def __init__(self, problem: Problem, n_points: int, effort: Effort) -> None:
         self.problem, self.n_points, self.effort = problem, n_points, effort
         self.aim = effort
-        if costs.is_small(problem) and effort.tol < 1e-2:
+        if costs.is_small(problem) and not effort.rough:
             self.aim = effort._replace(tol=min(effort.tol, _ONE_STEP_FROM_EXACT))
         self.curvature: StoredCurvature | ImplicitCurvature = ImplicitCurvature(problem)
         self.stored: StoredCurvature | None = None
         if costs.can_store(problem.null_theta.size, problem.rows):
             self.stored = StoredCurvature(problem, n_points)
             self.price = costs.hessian_passes(problem, self.stored.sample)
-            if self.price <= _AFFORDABLE_PASSES or costs.is_small(problem):
+            affordable = _AFFORDABLE_PASSES * (1 + min(n_points - 1, 10) / 2)
+            if self.price <= affordable or costs.is_small(problem):
                 self.curvature = self.stored
             else:
                 self.curvature.products_per_step = int(self.price)
@@ -72,14 +75,14 @@ class _Newton:
         """Stand at `start`, or else at a rough fit of the sample, unless no model is better."""
         problem, sample = self.problem, self.curvature.sample
         if start is None and sample is not None:
-            start = next(solve_path(sample, terms, np.ones(1), None, Effort(1e-2, 12))).coef
+            start = next(solve_path(sample, terms, np.ones(1), None, Effort(3e-3, 12, rough=True))).coef
         if start is not None:
             theta = problem.to_theta(start)
             if theta.shape[1] > 1:
                 theta -= theta.mean(axis=1, keepdims=True) * ~terms.kinked
             self.point = self._evaluate(np.where(terms.positive, np.maximum(theta, 0), theta))
             # The sample's optimum can be far worse than nothing on the rows that it left out.
-            if self.point.loss <= 10 * problem.target_spread.sum():
+            if self.point.loss <= 20 * problem.null_objective:
                 return
         self.point = self._evaluate(problem.null_theta)
 
@@ -95,6 +98,9 @@ class _Newton:
             excess = 2 * proposal.decrease + proposal.doubt
 
             if 2 * proposal.decrease <= allowance:
+                if self.effort.rough:
+                    trouble = None
+                    break
                 optimism = curvature.optimism(point.theta)
                 excess *= optimism
                 if optimism > 1000 and curvature.improve(point.theta):
@@ -110,7 +116,9 @@ class _Newton:
                 elif proposal.doubt > allowance and isinstance(curvature, StoredCurvature):
                     fruitless += proposal.doubt > 0.5 * least_doubt
                     least_doubt = min(least_doubt, proposal.doubt)
-                    if fruitless >= 3 and not curvature.improve(point.theta):
+                    if fruitless >= 3:
+                        if curvature.improve(point.theta):
+                            continue
                         trouble = Trouble.COLLINEAR
                         break
 
@@ -122,7 +130,7 @@ class _Newton:
                 break
 
         theta = point.theta
-        if trouble is None and curvature.is_exact:
+        if trouble is None and (curvature.is_exact or self.effort.rough):
             theta = proposal.theta  # An exact model's last step is free, and doubles the digits.
         elif trouble is not Trouble.ITERATIONS or self._model_holds(proposal):
             met = excess <= self.effort.allowance(objective, self.problem)
@@ -140,8 +148,7 @@ class _Newton:
         return self.curvature
 
     def _evaluate(self, theta: Floats) -> _Point:
-        values, gradient = self.problem.evaluate(theta)
-        return _Point(theta, float(values[0]), gradient)
+        return _Point(theta, *self.problem.evaluate(theta))
 
     def _move_to(self, point: _Point) -> None:
         self.curvature.record(point.theta - self.point.theta, point.gradient - self.point.gradient)
@@ -157,11 +164,28 @@ class _Newton:
             point = self._evaluate(theta)
             gain = objective - point.loss - terms.value(theta)
             if gain >= 1e-4 * length * proposal.decrease - 10 * ROUNDING * objective:
+                if length == 1 and gain > max(_UNDERSHOT * proposal.decrease, 1e-3 * objective):
+                    point = self._further(point, terms)
                 self._move_to(point)
                 return True
             length *= 0.5 if length > 0.2 else 0.2
             theta = start + length * (proposal.theta - start)
         return False
+
+    def _further(self, point: _Point, terms: Terms) -> _Point:
+        """Far from the optimum, curvature fades along a step, so a longer one may gain more."""
+        step = point.theta - self.point.theta
+        before, after = (
+            float(np.vdot(terms.residual(end.theta, end.gradient), step * (point.theta != 0)))
+            for end in (self.point, point)
+        )
+        if not before < after < 0:
+            return point
+        theta = point.theta + min(2.0, 1.6 * after / (before - after)) * step
+        theta[terms.kinked & (theta * point.theta <= 0)] = 0.0
+        further = self._evaluate(theta)
+        better = further.loss + terms.value(theta) < point.loss + terms.value(point.theta)
+        return further if better else point
 
     def _model_holds(self, proposal: Proposal) -> bool:
         if self.problem.is_quadratic:
@@ -171,7 +195,7 @@ class _Newton:
 
     def _leap(self, proposal: Proposal, terms: Terms, objective: float) -> bool:
         """Cross the plateau that an outlier makes, whose curvature hides the other rows' gain."""
-        if proposal.decrease > _DIVERGING * max(objective, self.problem.target_spread.sum()):
+        if proposal.decrease > _DIVERGING * max(objective, self.problem.null_objective):
             return False
         step = proposal.theta - self.point.theta
         for length in 1e2, 1e4, 1e6:
@@ -183,7 +207,7 @@ class _Newton:
         return False
 
     def _diverges(self, proposal: Proposal, terms: Terms, objective: float) -> bool:
-        vanishing = _DIVERGING * max(objective, self.problem.target_spread.sum())
+        vanishing = _DIVERGING * max(objective, self.problem.null_objective)
         free = terms.unpenalised & (self.problem.units > 0)
         if proposal.decrease > vanishing or not free.any():
             return False

@@ -55,19 +55,19 @@ class Quadratic:
         self._n_active = 0
         self._factored_l2: Floats | None = None
 
-    def forget_factor(self) -> None:
-        """To be called after a change to `hessian`."""
-        self._factored_l2 = None
+    def add_outer(self, vector: Floats, sign: float) -> None:
+        """Add vector vector' to the Hessian, or with a sign of -1 subtract it. The factor follows."""
+        if not _add_outer(self.hessian, self._root, self._active, self._n_active, vector, sign):
+            self._factored_l2 = None
 
     def minimise(self, theta: Floats, gradient: Floats, terms: Terms) -> Proposal:
         """`gradient` is that of the loss at `theta`."""
-        l1, l2, positive = (
-            np.repeat(part, theta.shape[1]) for part in (terms.l1, terms.l2, terms.positive)
-        )
+        width = theta.shape[1]
+        l1, l2, positive = terms.l1.repeat(width), terms.l2.repeat(width), terms.positive.repeat(width)
         start, start_gradient = theta.flatten(), gradient.flatten()
         x, slope = start.copy(), start_gradient.copy()
         arguments = self.hessian, l1, l2, positive, x, slope
-        if self._factored_l2 is None or (self._factored_l2 != l2).any():
+        if self._factored_l2 is None or self._factored_l2.tobytes() != l2.tobytes():
             if not terms.is_smooth:
                 _descend_coordinates(*arguments)
             self._factorise(np.flatnonzero((x != 0) | ((l1 == 0) & ~positive)), l2)
@@ -88,6 +88,28 @@ class Quadratic:
         with contextlib.suppress(np.linalg.LinAlgError), threads.lent_to_blas(order):
             self._root[:order, :order] = np.linalg.cholesky(block.T, upper=True)
             self._active[:order], self._n_active = active, order
+
+
+@kernel
+def _add_outer(
+    hessian: Floats, root: Floats, active: Indices, count: int, vector: Floats, sign: float
+) -> bool:
+    """False if the factor would lose its digits, and must be formed again."""
+    for j in range(len(vector)):
+        _add_multiple(hessian[j], vector, sign * vector[j], 0, len(vector))
+    work = np.empty(count)
+    for a in range(count):
+        work[a] = vector[active[a]]
+    for a in range(count):
+        row, rest = root[a, a:count], work[a:]
+        sin = rest[0] / row[0]
+        if 1 + sign * sin**2 < 1e-6:
+            return False
+        cos = math.sqrt(1 + sign * sin**2)
+        for b in range(len(row)):
+            row[b] = (row[b] + sign * sin * rest[b]) * (1 / cos)
+            rest[b] = cos * rest[b] - sin * row[b]
+    return True
 
 
 @kernel

@@ -65,15 +65,14 @@ class StoredCurvature:
         assert self._quadratic is not None
         if self.sample is None and self._hessian_passes <= 2:
             self._quadratic = None
-        elif costs.update_repays(self.problem):
-            hessian, s, y = self._quadratic.hessian, step.ravel(), gradient_change.ravel()
-            expected = hessian @ s
+        else:
+            s, y = step.ravel(), gradient_change.ravel()
+            expected = self._quadratic.hessian @ s
             seen_curvature, expected_curvature = s @ y, s @ expected
             # Outside this range the step was too long, or too short for rounding, to learn from.
             if 0 < 1e-3 * expected_curvature < seen_curvature < 1e3 * expected_curvature:
-                pair = np.stack([y, expected])
-                hessian += pair.T @ (pair / [[seen_curvature], [-expected_curvature]])
-                self._quadratic.forget_factor()
+                self._quadratic.add_outer(y / math.sqrt(seen_curvature), 1.0)
+                self._quadratic.add_outer(expected / math.sqrt(expected_curvature), -1.0)
 
     def improve(self, theta: Floats) -> bool:
         """Arrange a better Hessian for the next proposal, if there is one."""
@@ -100,13 +99,20 @@ class StoredCurvature:
     def _drift(self, theta: Floats) -> float:
         if self._age == 0 or self.problem.is_quadratic:
             return 0.0
+        moved = theta - self._taken_at
+        if not self.problem.has_outliers and self._quadratic is not None:
+            # Where no row can rule a column, three times the typical move will do, and is free.
+            hessian = self._quadratic.hessian
+            spread = abs(moved.ravel() @ hessian @ moved.ravel())
+            return 3 * math.sqrt(spread / self._typical_curvature)
         rows = (self.sample or self.problem).rows
-        return self.problem.reach(self._taken_at, theta - self._taken_at, 0.5, rows)
+        return self.problem.reach(self._taken_at, moved, 0.5, rows)
 
     def _take_hessian(self, theta: Floats, terms: Terms) -> Quadratic:
-        source = self.sample or self.problem
-        hessian = self.problem.hessian(theta, source.rows, source.weight)
+        hessian = self.problem.hessian(theta, self.sample)
         size, width = theta.shape
+        live = max(1, np.count_nonzero(self.problem.units))
+        self._typical_curvature = max(float(hessian.trace()) / live, 1e-300)
         if width > 1:
             # Adding a constant to all classes changes no probability. Where no kink prefers one
             # constant, the optimum sums to 0, and curvature along that direction keeps it so.
@@ -124,7 +130,7 @@ def _representative_sample(problem: Problem, n_points: int) -> Problem | None:
     wanted_rows = _ROWS_PER_COEFFICIENT * size * math.sqrt(width)
     widest = min(
         problem.rows.size.rows / wanted_rows,
-        2 * costs.hessian_passes(problem) / n_points,
+        3 * costs.hessian_passes(problem) / n_points,
     )
     strides = [stride for stride in _STRIDES if stride <= widest]
     if not strides or not problem.rows.in_memory or costs.is_small(problem):

@@ -21,10 +21,12 @@ from lineal.engine.solution import Effort, Solution, Trouble
 PathSolver = Callable[[Problem, Terms, Floats, Floats | None, Effort], Iterator[Solution]]
 
 # A batch spans at most this fall in strength, over which the guess stays good.
-_BATCH_SPAN = 0.75
+import os
+_BATCH_SPAN = float(os.environ.get('SPAN',.75))
 _LONGEST_BATCH = 12
 # A column is taken along if its pull is expected to come this close to its penalty.
-_CLOSE = 0.85
+import os
+_CLOSE = float(os.environ.get('CLOSE',.85))
 _FEWEST_NEWCOMERS = 100
 
 
@@ -50,6 +52,7 @@ def solve_path(
             yield from solve_narrow(problem, terms, strengths, coef, effort)
             return
         rows = np.concatenate([[0], columns + 1])
+        if os.environ.get('V'): print((len(strengths),len(batch),int(required.sum()),len(columns)),end='')
         narrow = problem.take_columns(columns), terms.take_columns(columns)
         solutions = [
             _widened(solution, rows, problem)
@@ -59,7 +62,7 @@ def solve_path(
         if len(batch) > 1 and batch[-2] != batch[-1]:
             trend = (pulls[-1] - pulls[-2]) / (batch[-2] - batch[-1])
 
-        noise = 1e-14 * np.sqrt(problem.target_spread.sum())
+        noise = 1e-14 * np.sqrt(problem.null_objective)
         wanting = pulls > np.outer(batch * (1 + 1e-10), terms.l1[1:, 0]) + noise
         wanting[:, columns] = False
         for solution, wants, pull in zip(solutions, wanting, pulls, strict=True):  # noqa: B007
@@ -83,7 +86,7 @@ def _batch_length(strengths: Floats, problem: Problem) -> int:
 
 def _pulls(problem: Problem, terms: Terms, coefs: list[Floats]) -> Floats:
     """For each model, how hard the loss pulls each column's coefficients away from 0."""
-    _, gradients = problem.evaluate(np.hstack([problem.to_theta(coef) for coef in coefs]))
+    gradients = problem.gradients(np.hstack([problem.to_theta(coef) for coef in coefs]))
     pulls = terms.pull(gradients)[1:].T
     strongest: Floats = pulls.reshape(len(coefs), -1, pulls.shape[1]).max(axis=1)
     return strongest
