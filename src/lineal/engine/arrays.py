@@ -21,5 +21,4 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
 
 def reciprocal(values: Floats) -> Floats:
     """1 / values, with 0 where a value is 0."""
-    inverse: Floats = np.divide(1.0, values, out=np.zeros(values.shape), where=values != 0)
-    return inverse
+    return 1.0 / np.where(values == 0, np.inf, values)

@@ -97,6 +97,6 @@ def _inlined_sources_digest() -> str:
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parent.rglob("*.py")):
         source = path.read_bytes()
-        if path.name == "jit.py" or re.search(rb"\n@\w*inlined", source):
+        if path.name == "jit.py" or re.search(rb"\n@(\w*inlined|intrinsic)", source):
             digest.update(source)
     return digest.hexdigest()[:8]

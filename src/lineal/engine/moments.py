@@ -92,7 +92,7 @@ def measure(block: Block, loss: Loss, with_gram: bool) -> Moments:
 
 def gram_rows(n_columns: int) -> int:
     """Rows in a chunk that repay the cost of adding up a Gram matrix."""
-    return min(8 * n_columns, 4096)
+    return min(32 * n_columns, 4096)
 
 
 def _measure_columns(block: Block, y: Sums) -> Moments:

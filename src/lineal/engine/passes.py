@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from lineal.engine.arrays import Floats, read_only
-from lineal.engine.matrices.sweep import Response
-from lineal.engine.responses import Curved, Slopes, SoftmaxSlopes, respond_to_all
-from lineal.engine.losses import Loss, ScalarLoss, Softmax
+from lineal.engine.losses import Loss, Softmax
 from lineal.engine.matrices.rows import Block
+from lineal.engine.matrices.sweep import Response
 from lineal.engine.moments import gram_rows
+from lineal.engine.responses import Curved, Slopes, SoftmaxSlopes, respond_to_all
 
 # A row with less curvature than this is so surely classified that it shapes no step.
 _SATURATED = 1e-40
@@ -92,7 +92,7 @@ def curvature_grams(block: Block, loss: Loss, coef: Floats, thinned: bool) -> Fl
     """
     size, width = coef.shape
     pairs = list(combinations(range(width), 2))
-    grams = np.zeros((max(1, len(pairs)), size - 1, size - 1))
+    grams = np.zeros((max(1, len(pairs)), size, size))
     borders = np.zeros((size, len(grams)))
     for chunk in block.chunks(gram_rows(size), compact=True):
         weights = _curvature(loss, chunk, coef)
@@ -105,12 +105,10 @@ def curvature_grams(block: Block, loss: Loss, coef: Floats, thinned: bool) -> Fl
         if thinned and pairs:
             weights *= weights > _NEGLIGIBLE * weights.mean(axis=1, keepdims=True)
         _add_gradient(chunk, weights.T, borders)
-        for gram, weight in zip(grams, weights, strict=True):
-            chunk.X.add_gram(weight, gram)
-    bordered = np.empty((len(grams), size, size))
-    bordered[:, 1:, 1:] = grams
-    bordered[:, 0, :] = bordered[:, :, 0] = borders.T
-    return bordered
+        for k in range(len(grams)):
+            chunk.X.add_gram(weights[k], grams[k, 1:, 1:])
+    grams[:, 0, :] = grams[:, :, 0] = borders.T
+    return grams
 
 
 def hessian_product(curved: Block, direction: Floats) -> Floats:
@@ -121,13 +119,14 @@ def hessian_product(curved: Block, direction: Floats) -> Floats:
     return product
 
 
-def hessian_diagonal(curved: Block) -> tuple[Floats, Floats]:
-    """Each output's total curvature, and column sums weighted by the rows' total curvature."""
-    totals, sums = np.zeros(curved.y.shape[1]), np.zeros((3, curved.X.shape[1]))
+def hessian_diagonal(curved: Block, by_column: bool) -> tuple[Floats, Floats]:
+    """Each output's total curvature, and on request the column sums that the curvature weights."""
+    totals, sums = np.zeros(curved.y.shape[1]), np.zeros((3, curved.X.shape[1] * by_column))
     for chunk in curved.chunks():
         weights = _own_curvature(chunk.y) * chunk.weight[:, None]
         totals += weights.sum(axis=0)
-        chunk.X.add_column_sums(weights.sum(axis=1), sums)
+        if by_column:
+            chunk.X.add_column_sums(weights.sum(axis=1), sums)
     return totals, sums[:2]
 
 

@@ -18,11 +18,10 @@ from lineal.engine.solvers import bases, costs, gram, least_squares, newton, wor
 from lineal.engine.solvers.factor import factorise
 from lineal.engine.solvers.least_squares import Spectrum
 
-# About how many passes an iterative method takes for one fit, and for each further one of a path.
-_PASSES_PER_FIT = 30
-_PASSES_PER_POINT = 8
+# About what a working set spends on each point of a path.
+_PASSES_PER_ROUND = 15
 # Columns with a larger condition number than this are whitened before Newton's method sees them.
-_WHITEN_ABOVE = 1e7
+_WHITEN_ABOVE = 1e6
 
 
 def prepare(
@@ -45,15 +44,13 @@ def wants_gram(rows: Rows, loss: Loss, penalty: Penalty, strengths: Floats) -> b
 def is_wide(rows: Rows) -> bool:
     """Whether to work through the rows' inner products rather than the columns'."""
     n_rows = rows.size.rows
-    return (
-        rows.in_memory and rows.n_columns > max(1.5 * n_rows, 50) and costs.can_store(n_rows, rows)
-    )
+    return rows.in_memory and rows.n_columns > n_rows and costs.can_store(n_rows, rows)
 
 
 def solve_path(
     problem: Problem, terms: Terms, strengths: Floats, start: Floats | None, effort: Effort
 ) -> Iterator[Solution]:
-    """The optimum for each of `terms * strengths`. `start` is a coef near the first, if known."""
+    """The optimum for `terms` at each strength. `start` is a coef near the first, if known."""
     for penalised, run in groupby(strengths, key=lambda strength: strength > 0):
         run_terms, run_strengths = terms if penalised else terms.at(0.0), np.array(list(run))
         for solution in _solve(problem, run_terms, run_strengths, start, effort):
@@ -82,10 +79,11 @@ def strongest_pull(problem: Problem, terms: Terms, effort: Effort) -> float:
 def _solve(
     problem: Problem, terms: Terms, strengths: Floats, start: Floats | None, effort: Effort
 ) -> Iterator[Solution]:
-    if problem.is_quadratic and not (problem.target_spread.any() and problem.scale.any()):
-        if not (terms.is_smooth and problem.moments.gram is not None):
-            constant = Solution(problem.to_coef(problem.null_theta), Gap(0.0, 0.0), 1, "constant")
-            return iter([constant] * len(strengths))
+    nothing_to_fit = not (problem.target_spread.any() and problem.scale.any())
+    finds_rank = terms.is_smooth and problem.moments.gram is not None
+    if problem.is_quadratic and nothing_to_fit and not finds_rank:
+        constant = Solution(problem.to_coef(problem.null_theta), Gap(0.0, 0.0), 1, "constant")
+        return iter([constant] * len(strengths))
     if terms.is_smooth:
         return _solve_smooth(problem, terms, strengths, start, effort)
     if problem.is_quadratic and problem.shape[1] > 1:
@@ -189,14 +187,10 @@ def _restored(solution: Solution, basis: bases.Basis, name: str) -> Solution:
     return solution._replace(coef=coef, method=f"{name} {solution.method}", culprits=culprits)
 
 
-def _budget(n_points: int) -> float:
-    return _PASSES_PER_FIT + _PASSES_PER_POINT * (n_points - 1)
-
-
 def _gram_repays(rows: Rows, n_points: int) -> bool:
     if not costs.can_store(rows.n_columns, rows):
         return False
-    return not rows.in_memory or costs.gram_passes(rows) <= 3 * _budget(n_points)
+    return not rows.in_memory or costs.gram_passes(rows) <= costs.iterative_passes(rows, n_points)
 
 
 def _can_factor(rows: Rows, penalised: bool) -> bool:
@@ -207,13 +201,15 @@ def _can_factor(rows: Rows, penalised: bool) -> bool:
 
 def _factor_repays(rows: Rows, n_points: int, penalised: bool) -> bool:
     """Least squares is promised to rounding error, so it is factorised whenever it can be."""
-    return _gram_repays(rows, 2 * n_points) if penalised else _can_factor(rows, penalised)
+    return _gram_repays(rows, 3 * n_points) if penalised else _can_factor(rows, penalised)
 
 
 def _inner_products_repay(rows: Rows, n_points: int, penalised: bool) -> bool:
     size = rows.size
     cost = size.gram_cost * size.rows / rows.n_columns + 3 * costs.factor_cost(size.rows)
-    return not penalised or cost <= 2 * _budget(n_points) * costs.pass_cost(rows)
+    return not penalised or cost <= costs.iterative_passes(rows, 2 * n_points) * costs.pass_cost(
+        rows
+    )
 
 
 def _needs_working_set(rows: Rows, width: int, n_points: int, quadratic: bool) -> bool:
@@ -223,4 +219,4 @@ def _needs_working_set(rows: Rows, width: int, n_points: int, quadratic: bool) -
         return True
     if not rows.in_memory:
         return False
-    return costs.gram_passes(rows) * width > (_budget(n_points) if quadratic else _PASSES_PER_FIT)
+    return costs.gram_passes(rows) * width > _PASSES_PER_ROUND * (1 + n_points * quadratic)

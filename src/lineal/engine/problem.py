@@ -8,13 +8,13 @@ units, `theta` has the intercepts in row 0 and a column per output.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from lineal.engine.caching import cached
 from itertools import combinations
 
 import numpy as np
 
-from lineal.engine import passes
+from lineal.engine import passes, standard
 from lineal.engine.arrays import Floats, Indices, Mask, reciprocal
+from lineal.engine.caching import cached
 from lineal.engine.losses import Loss, Squared
 from lineal.engine.matrices.rows import Block, Rows
 from lineal.engine.moments import Moments, measure
@@ -154,7 +154,9 @@ class Problem:
     def has_outliers(self) -> bool:
         """Whether some value may be so many deviations out that one row can rule a column."""
         extent = self.moments.extent
-        return extent is None or bool((extent - np.abs(self.centre) > 10 * self.scale)[self.scale > 0].any())
+        return extent is None or bool(
+            (extent - np.abs(self.centre) > 10 * self.scale)[self.scale > 0].any()
+        )
 
     @cached
     def null_theta(self) -> Floats:
@@ -178,15 +180,12 @@ class Problem:
 
     def for_rows(self, theta: Floats) -> Floats:
         """Coefficients that give theta's predictor on `rows`."""
-        coef = theta * self.units
-        coef[0] -= self.centre @ coef[1:]
-        return coef
+        return standard.coefficients(theta, self.centre, self.units)
 
     def standard_gradient(self, total: Floats) -> Floats:
         """Turn [1 X]' times something into its mean over the standard columns, in place."""
-        total[1:] -= self.centre[:, None] * total[0]
-        total *= self.units
-        total /= self.weight
+        total = total if total.flags.carray else total.copy()
+        standard.standardise_sums(total, self.centre, self.units, self.weight)
         return total
 
     def evaluate(self, theta: Floats) -> tuple[float, Floats]:
@@ -206,9 +205,9 @@ class Problem:
         rows, weight = (sample or self).rows, (sample or self).weight
         coef, rough = self.for_rows(theta), sample is not None
         grams = rows.reduce(passes.curvature_grams, self.loss, coef, rough)
-        grams[:, 1:] -= self.centre[:, None] * grams[:, :1]
-        grams[:, :, 1:] -= grams[:, :, :1] * self.centre
-        grams *= self.units * (self.units.T / weight)
+        centre, units = np.concatenate([[0.0], self.centre]), self.units[:, 0] / np.sqrt(weight)
+        for gram in grams:
+            standard.standardise_gram(gram, gram[0].copy(), gram[0, 0], centre, units, gram)
         size, width = theta.shape
         if width == 1:
             return np.asarray(grams[0])
@@ -239,9 +238,10 @@ class Problem:
             moments = self.rows.reduce(measure, self.loss, True)
         assert moments.gram is not None and moments.cross is not None  # noqa: PT018
         units = self.units[1:]
-        gram = moments.gram - moments.x.values[:, None] * self.centre
-        gram *= units / self.weight
-        gram *= units.T
+        gram, sums = np.empty(moments.gram.shape), moments.x.values.copy()
+        standard.standardise_gram(
+            moments.gram, sums, self.weight, self.centre, units[:, 0] / self.weight**0.5, gram
+        )
         if not self.is_quadratic:
             return gram, np.empty((len(gram), 0))
         cross = (moments.cross - self.centre[:, None] * moments.y.values) * (units / self.weight)

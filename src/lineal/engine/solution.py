@@ -50,7 +50,8 @@ class Gap(NamedTuple):
 class Solution(NamedTuple):
     """`coef` is in the user's units, with the intercepts in row 0 and a column per output.
 
-    `culprits` are the columns behind the `trouble`, where they are known.
+    `culprits` are the columns behind the `trouble`, where they are known. Least squares
+    leaves a `root` with the singular values of the centred, weighted X.
     """
 
     coef: Floats
@@ -60,6 +61,7 @@ class Solution(NamedTuple):
     trouble: Trouble | None = None
     culprits: tuple[int, ...] = ()
     rank: int | None = None
+    root: Floats | None = None
 
     @staticmethod
     def side_by_side(solutions: "Sequence[Solution]") -> "Solution":

@@ -23,8 +23,12 @@ class Matrix(Protocol):
     @property
     def size(self) -> Size: ...
 
-    def ranges(self, least_rows: int | None) -> Iterator[slice]:
-        """Row ranges that stay in cache between products, or with None, the longest to load."""
+    @property
+    def is_loaded(self) -> bool:
+        """Whether `loaded` would copy nothing."""
+
+    def ranges(self, least_rows: int) -> Iterator[slice]:
+        """Row ranges small enough to stay in cache between one product and the next."""
 
     def take_rows(self, rows: slice | Indices) -> "Matrix": ...
 

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from lineal.engine import threads
 from lineal.engine.arrays import Floats, Indices, read_only
 from lineal.engine.caching import cached
+from lineal.engine.intrinsics import prefetch
 from lineal.engine.jit import flat_kernel, inlined
 from lineal.engine.matrices.base import Size
-from lineal.engine.matrices.sweep import Compressed, Response, Strided, gather, sweep
+from lineal.engine.matrices.sweep import NOTHING, Compressed, Response, Strided, gather, sweep
 
 _CHUNK_ENTRIES = 1 << 17
 # Up to this size a converted copy is made once. Past it, chunks are converted as they are read.
@@ -35,16 +36,14 @@ class Dense:
         rows, columns = self.values.shape
         return rows, columns
 
-    @property
+    @cached
     def size(self) -> Size:
         rows, columns = self.shape
         entries = rows * columns
         return Size(rows, entries, entries * _READ_COST, entries * (columns / 2 + 2 * _READ_COST))
 
-    def ranges(self, least_rows: int | None) -> Iterator[slice]:
+    def ranges(self, least_rows: int) -> Iterator[slice]:
         rows, columns = self.shape
-        if least_rows is None:
-            least_rows = max(rows, 1) if self._is_loaded else 32
         if self.values.strides[0] < self.values.strides[1]:
             least_rows = max(least_rows, 1024)  # Column-major memory is fast in long runs only.
         step = max(least_rows, _CHUNK_ENTRIES // max(columns, 1))
@@ -65,8 +64,8 @@ class Dense:
         shifted = Dense(self.values, shift if self.shift is None else self.shift + shift)
         return shifted.loaded() if self.values.size <= _COPY_ENTRIES else shifted
 
-    @property
-    def _is_loaded(self) -> bool:
+    @cached
+    def is_loaded(self) -> bool:
         strides = self.values.strides
         in_lines = 8 in strides and min(strides) > 0 and self.values.flags.aligned
         return self.shift is None and self.values.dtype == np.float64 and in_lines
@@ -74,7 +73,7 @@ class Dense:
     def loaded(self) -> "Dense":
         if self.shift is not None:
             return Dense(np.subtract(self.values, self.shift, dtype=np.float64))
-        return self if self._is_loaded else Dense(self.values.astype(np.float64))
+        return self if self.is_loaded else Dense(self.values.astype(np.float64))
 
     def times(self, coef: Floats) -> Floats:
         values = self.values
@@ -88,12 +87,16 @@ class Dense:
     def sweep(self, response: Response, coef: Floats, total: Floats | None) -> float:
         X, width = self._strided, coef.shape[1]
         rows = max(16, min(128, _TILE_ENTRIES // len(coef) // 4 * 4)) if X.by_rows else 1024
-        sums, slopes = np.zeros(0 if total is None else width), np.zeros(coef.size - width)
         tile = np.empty((width, rows))
-        result = sweep(X, response, coef[0].copy(), coef[1:].T.flatten(), tile, sums, slopes)
+        if width == 1:  # One output needs no reordering.
+            return sweep(
+                X, response, coef.ravel(), tile, NOTHING if total is None else total.ravel()
+            )
+        sums = NOTHING if total is None else np.zeros(coef.size)
+        result = sweep(X, response, np.concatenate([coef[0], *coef[1:].T]), tile, sums)
         if total is not None:
-            total[0] += sums
-            total[1:] += slopes.reshape(width, -1).T
+            total[0] += sums[:width]
+            total[1:] += sums[width:].reshape(width, -1).T
         return result
 
     def add_transposed_times(self, values: Floats, out: Floats) -> None:
@@ -117,7 +120,9 @@ class Dense:
             return Strided(read_only(lines.ravel()), lines.shape[1], values.shape[1], by_rows)
         stride = lines.strides[0] // 8
         span = (len(lines) - 1) * stride + lines.shape[1]
-        return Strided(as_strided(lines, (span,), (8,), writeable=False), stride, values.shape[1], by_rows)
+        return Strided(
+            as_strided(lines, (span,), (8,), writeable=False), stride, values.shape[1], by_rows
+        )
 
     def add_gram(self, weight: Floats, out: Floats) -> None:
         scaled = self.values
@@ -175,6 +180,9 @@ def _add_column_sums(values: Floats, stride: int, weight: Floats, out: Floats) -
         a, b = values[i * stride :], values[min(i + 1, last) * stride :]
         c, u = values[min(i + 2, last) * stride :], weight[i]
         v, w = weight[i + 1] if i + 1 <= last else 0.0, weight[i + 2] if i + 2 <= last else 0.0
+        for line in range(i + 12, i + 15):
+            for j in range(0, min(len(sums), 256), 8):
+                prefetch(values, line * stride + j)
         for j in range(len(sums)):
             x, y, z = a[j], b[j], c[j]
             sums[j] += u * x + v * y + w * z

@@ -18,8 +18,8 @@ from lineal.engine.matrices.sparse import Sparse
 
 Result = TypeVar("Result")
 
-# Below this many entries a thread's share is done before the thread has woken.
-_ENTRIES_PER_THREAD = 150_000
+# A share of a pass that costs less than this is done before its thread has woken.
+_LEAST_SHARE = 2.5e6
 
 
 class Block(NamedTuple):
@@ -41,7 +41,10 @@ class Block(NamedTuple):
 
         Pieces with no weight are skipped. `compact` also leaves out single rows that have none.
         """
-        for rows in self.X.ranges(least_rows):
+        if least_rows is None and self.X.is_loaded and len(self.y):
+            yield self
+            return
+        for rows in self.X.ranges(least_rows or 32):
             X, y, weight = self.X, self.y, self.weight
             if rows.start > 0 or rows.stop < len(y):
                 X, y, weight = X.take_rows(rows), y[rows], weight[rows]
@@ -148,7 +151,7 @@ def _shares(X: Matrix) -> list[slice]:
     rows = X.shape[0]
     parts = min(threads.count(), rows)
     if parts > 1:
-        parts = max(1, min(parts, X.size.entries // _ENTRIES_PER_THREAD))
+        parts = max(1, min(parts, int(X.size.pass_cost / _LEAST_SHARE)))
     return [slice(*ends) for ends in pairwise(rows * part // parts for part in range(parts + 1))]
 
 

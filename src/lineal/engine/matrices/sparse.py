@@ -8,9 +8,10 @@ import numpy as np
 import scipy.sparse
 
 from lineal.engine.arrays import Floats, Indices, read_only
+from lineal.engine.caching import cached
 from lineal.engine.jit import kernel
 from lineal.engine.matrices.base import Size
-from lineal.engine.matrices.sweep import Compressed, Response, gather, sweep
+from lineal.engine.matrices.sweep import NOTHING, Compressed, Response, gather, sweep
 
 _CHUNK_ENTRIES = 1 << 18
 # An entry read through its index takes as long as this many multiply-adds inside BLAS.
@@ -18,6 +19,8 @@ _READ_COST = 30
 
 
 class Sparse:
+    is_loaded = True
+
     def __init__(self, arrays: Compressed, n_columns: int) -> None:
         self.arrays = arrays
         self.n_columns = n_columns
@@ -46,7 +49,7 @@ class Sparse:
     def shape(self) -> tuple[int, int]:
         return len(self.arrays.starts) - 1, self.n_columns
 
-    @property
+    @cached
     def size(self) -> Size:
         lengths = np.diff(self.arrays.starts).astype(np.float64)
         entries = int(lengths.sum())
@@ -54,10 +57,10 @@ class Sparse:
         gram_cost = float(lengths @ lengths) * _READ_COST / 2 + pass_cost
         return Size(len(lengths), entries, pass_cost, gram_cost)
 
-    def ranges(self, least_rows: int | None) -> Iterator[slice]:
+    def ranges(self, least_rows: int) -> Iterator[slice]:
         starts = self.arrays.starts
         rows = len(starts) - 1
-        step = max(least_rows or rows, 1, rows * _CHUNK_ENTRIES // (int(starts[-1] - starts[0]) + rows + 1))
+        step = max(least_rows, rows * _CHUNK_ENTRIES // (int(starts[-1] - starts[0]) + rows + 1))
         return (slice(*ends) for ends in pairwise([*range(0, rows, step), rows]))
 
     def take_rows(self, rows: slice | Indices) -> "Sparse":
@@ -88,9 +91,8 @@ class Sparse:
         return product
 
     def sweep(self, response: Response, coef: Floats, total: Floats | None) -> float:
-        coef, tile = np.ascontiguousarray(coef), np.empty((coef.shape[1], 16))
-        sums, slopes = (np.empty(0),) * 2 if total is None else (total[0], total[1:].reshape(-1))
-        return sweep(self.arrays, response, coef[0], coef[1:].reshape(-1), tile, sums, slopes)
+        tile, sums = np.empty((coef.shape[1], 16)), NOTHING if total is None else total.ravel()
+        return sweep(self.arrays, response, coef.ravel(), tile, sums)
 
     def add_transposed_times(self, values: Floats, out: Floats) -> None:
         gather(self.arrays, np.array(values.T, order="C"), out.reshape(-1))

@@ -10,9 +10,12 @@ import numpy as np
 
 from lineal.engine.arrays import Floats, Indices
 from lineal.engine.jit import flat_kernel, inlined, inlined_methods
+from lineal.engine.matrices.lines import Lines, add_dots, add_lines
 
-# This many sums for each output stay in the fastest cache while rows are added to them.
-_BAND = 1024
+# This many sums for each output stay in cache while rows are added to them.
+_BAND = 2048
+# In place of a total that is not wanted.
+NOTHING = np.empty(0)
 
 
 class Response(Protocol):
@@ -43,22 +46,24 @@ class Strided(NamedTuple):
     by_rows: bool
 
     def predict_tile(self, start: int, stop: int, coef: Floats, z: Floats) -> None:
-        p, rows = self.n_columns, stop - start
-        for k in range(len(z)):
-            if self.by_rows:
-                _add_dots(self.values[start * self.stride :], self.stride, coef[k * p : k * p + p], z[k, :rows])
-            else:
-                _add_lines(self.values[start:], self.stride, coef[k * p : k * p + p], z[k, :rows])
+        p, rows, tile = self.n_columns, stop - start, z.reshape(z.size)
+        if self.by_rows:
+            lines = Lines(self.values[start * self.stride :], self.stride, rows, p)
+            add_dots(lines, Lines(coef, p, len(z), p), tile, z.shape[1])
+        else:
+            lines = Lines(self.values[start:], self.stride, p, rows)
+            add_lines(lines, coef, p, Lines(tile, z.shape[1], len(z), rows))
 
     def gather_tile(self, start: int, stop: int, z: Floats, total: Floats) -> None:
-        p, rows = self.n_columns, stop - start
+        p, rows, tile = self.n_columns, stop - start, z.reshape(z.size)
+        if not self.by_rows:
+            lines = Lines(self.values[start:], self.stride, p, rows)
+            add_dots(lines, Lines(tile, z.shape[1], len(z), rows), total, p)
+            return
         for left in range(0, p, _BAND):
-            for k in range(len(z)):
-                band = total[k * p + left : k * p + min(p, left + _BAND)]
-                if self.by_rows:
-                    _add_lines(self.values[start * self.stride + left :], self.stride, z[k, :rows], band)
-                else:
-                    _add_dots(self.values[left * self.stride + start :], self.stride, z[k, :rows], band)
+            band = min(_BAND, p - left)
+            lines = Lines(self.values[start * self.stride + left :], self.stride, rows, band)
+            add_lines(lines, tile, z.shape[1], Lines(total[left:], p, len(z), band))
 
 
 @inlined_methods
@@ -90,30 +95,22 @@ class Compressed(NamedTuple):
 
 
 @flat_kernel
-def sweep(
-    X: Tiles,
-    response: Response,
-    intercepts: Floats,
-    coef: Floats,
-    z: Floats,
-    sums: Floats,
-    total: Floats,
-) -> float:
-    """`z` is room for a tile, and `sums` takes the intercepts' part of the total."""
-    weight, result = response.weight, 0.0
+def sweep(X: Tiles, response: Response, coef: Floats, z: Floats, total: Floats) -> float:
+    """`coef` and `total` begin with the intercepts' entries. `z` is room for a tile."""
+    weight, result, width = response.weight, 0.0, len(z)
     for start in range(0, len(weight), z.shape[1]):
         stop = min(start + z.shape[1], len(weight))
         if _sum(weight[start:stop]) == 0:
             continue
         for k in range(len(z)):
             for i in range(z.shape[1]):
-                z[k, i] = intercepts[k]
-        X.predict_tile(start, stop, coef, z)
+                z[k, i] = coef[k]
+        X.predict_tile(start, stop, coef[width:], z)
         result += response.respond(start, stop, z)
-        if len(sums):
+        if len(total):
             for k in range(len(z)):
-                sums[k] += _sum(z[k, : stop - start])
-            X.gather_tile(start, stop, z, total)
+                total[k] += _sum(z[k, : stop - start])
+            X.gather_tile(start, stop, z, total[width:])
     return result
 
 
@@ -129,40 +126,3 @@ def _sum(values: Floats) -> float:
     for i in range(len(values)):
         total += values[i]
     return total
-
-
-# Four lines at a time share each load of the vector. The last line fills up an incomplete four.
-
-
-@inlined
-def _add_dots(lines: Floats, stride: int, vector: Floats, out: Floats) -> None:
-    """out[i] += line i · vector."""
-    last = len(out) - 1
-    for i in range(0, len(out), 4):
-        a, b = lines[i * stride :], lines[min(i + 1, last) * stride :]
-        c, d = lines[min(i + 2, last) * stride :], lines[min(i + 3, last) * stride :]
-        first = second = third = fourth = 0.0
-        for j in range(len(vector)):
-            first += a[j] * vector[j]
-            second += b[j] * vector[j]
-            third += c[j] * vector[j]
-            fourth += d[j] * vector[j]
-        out[i] += first
-        out[min(i + 1, last)] += second if i + 1 <= last else 0.0
-        out[min(i + 2, last)] += third if i + 2 <= last else 0.0
-        out[min(i + 3, last)] += fourth if i + 3 <= last else 0.0
-
-
-@inlined
-def _add_lines(lines: Floats, stride: int, factors: Floats, out: Floats) -> None:
-    """out += the sum of factors[i] times line i."""
-    last = len(factors) - 1
-    for i in range(0, len(factors), 4):
-        a, b = lines[i * stride :], lines[min(i + 1, last) * stride :]
-        c, d = lines[min(i + 2, last) * stride :], lines[min(i + 3, last) * stride :]
-        first = factors[i]
-        second = factors[i + 1] if i + 1 <= last else 0.0
-        third = factors[i + 2] if i + 2 <= last else 0.0
-        fourth = factors[i + 3] if i + 3 <= last else 0.0
-        for j in range(len(out)):
-            out[j] += first * a[j] + second * b[j] + third * c[j] + fourth * d[j]

@@ -19,7 +19,21 @@ def pass_cost(rows: Rows, width: int = 1) -> float:
 
 
 def factor_cost(order: int) -> float:
-    return order**3 / 4 + 60 * order**2
+    return order**3 / 4 + 150 * order**2
+
+
+def is_sparse(rows: Rows) -> bool:
+    return rows.size.entries < 0.05 * rows.size.rows * rows.n_columns
+
+
+def iterative_passes(rows: Rows, n_points: int) -> float:
+    """About how many passes conjugate gradients take for a path.
+
+    Sparse columns are nearly orthogonal. Dense ones are ever less so as they near the rows in number.
+    """
+    crowding = min(1.0, rows.n_columns / max(rows.size.rows, 1))
+    per_fit = 20.0 if is_sparse(rows) else 30 + 150 * crowding**2
+    return per_fit * (1 + (n_points - 1) / 2)
 
 
 def gram_passes(rows: Rows) -> float:

@@ -46,6 +46,11 @@ class Factor(NamedTuple):
     def inverse_root(self) -> Floats:
         return self.finish_solve(np.eye(len(self.root)))
 
+    def root_in_user_units(self, problem: Problem) -> Floats:
+        scale = problem.scale[np.concatenate([self.basic, self.dependent])] * problem.weight**0.5
+        root: Floats = np.hstack([self.root, self.root @ self.combination]) * scale
+        return root
+
     def entangled(self, n_columns: int) -> Mask:
         """The columns that take part in a dependence."""
         mask = np.zeros(n_columns, dtype=bool)

@@ -26,7 +26,7 @@ def solve_path(
     problem: Problem, terms: Terms, strengths: Floats, start: Floats | None, effort: Effort
 ) -> Iterator[Solution]:
     gram, cross = problem.normal_equations
-    quadratic = Quadratic(gram.copy())
+    quadratic = Quadratic(gram)
     slopes = terms.take_rows(slice(1, None))
     theta = problem.null_theta.copy()
     if start is not None:

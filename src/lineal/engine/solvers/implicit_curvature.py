@@ -14,15 +14,17 @@ import numpy as np
 
 from lineal.engine import passes
 from lineal.engine.arrays import Floats, Mask, reciprocal
+from lineal.engine.jit import flat_kernel
 from lineal.engine.matrices.rows import Rows
 from lineal.engine.penalty import Terms
 from lineal.engine.problem import Problem
 from lineal.engine.solvers.quadratic import Proposal
 
 # Far from the optimum the model is not worth solving past this share of its squared residual.
-_FORCING = 0.01
+_FORCING = 0.02
 # Nor is one set of signs, once the step has left it.
-_FORCING_PER_FACE = 0.1
+_FORCING_PER_FACE = 0.05
+_SLOW_PRODUCTS = 8
 # The curvature, relative to the diagonal, that an unpenalised direction is presumed to exceed.
 _FLATTEST = 1e-14
 
@@ -30,6 +32,7 @@ _FLATTEST = 1e-14
 class ImplicitCurvature:
     method = "newton-cg"
     is_exact = True
+    is_singular = False
     sample = None
 
     def __init__(self, problem: Problem) -> None:
@@ -39,6 +42,8 @@ class ImplicitCurvature:
         self._curved: Rows | None = None
         self._diagonal: Floats | None = None
         self._flattest_seen = 1.0
+        self._products_before = 0
+        self._by_column = False
 
     def propose(self, theta: Floats, gradient: Floats, terms: Terms, allowance: float) -> Proposal:
         residual = terms.residual(theta, gradient)
@@ -52,6 +57,7 @@ class ImplicitCurvature:
         inverse = reciprocal(self._diagonal + terms.l2)
         enough = 0.0 if self.problem.is_quadratic else _FORCING * _energy(residual, inverse)
         last_product = self.products + self.products_per_step
+        self._products_before = self.products
         x, slope, decrease = theta, gradient, 0.0
         while True:
             doubt = _energy(residual, self._inverse_floor(terms))
@@ -96,27 +102,24 @@ class ImplicitCurvature:
             return crossing if crossing is not None and crossing.any() else None
 
         step, change = np.zeros(x.shape), np.zeros(x.shape)
-        remaining = -residual
-        direction = remaining * inverse
+        remaining = np.negative(residual, order="C")
+        direction = np.multiply(remaining, inverse, order="C")
         energy = first_energy = 0.5 * float(np.vdot(remaining, direction))
         while energy > goal and self.products < last_product:
             product = self._product(direction)
-            total = product + terms.l2 * direction
-            curvature = float(np.vdot(direction, total))
+            ridge = terms.l2 * direction
+            curvature = float(np.vdot(direction, product) + np.vdot(direction, ridge))
             if curvature <= 0:
                 break
             self._note_curvature(curvature, direction, terms)
-            length = 2 * energy / curvature
-            step += length * direction
-            change += length * product
-            remaining -= length * total
-            scaled = remaining * inverse
-            energy, previous = 0.5 * float(np.vdot(remaining, scaled)), energy
+            previous, vectors = (
+                energy,
+                (step, change, remaining, direction, product, ridge, inverse),
+            )
+            energy = _advance(*(vector.reshape(-1) for vector in vectors), energy, curvature)
             stale = energy < _FORCING_PER_FACE * first_energy or energy > 0.7 * previous
             if stale and crossed(step) is not None:
                 break
-            direction *= energy / previous
-            direction += scaled
 
         for _ in range(40):
             taken, taken_change = step, change
@@ -140,9 +143,11 @@ class ImplicitCurvature:
         problem = self.problem
         coef = problem.for_rows(theta)
         self._curved = problem.rows.derive(passes.with_curvature, problem.loss, coef)
-        if problem.is_quadratic:
-            return (problem.units > 0).astype(np.float64)
-        totals, (sums, squares) = self._curved.reduce(passes.hessian_diagonal)
+        # The diagonal takes a pass. Until steps grow slow, the mean curvature stands in for it.
+        self._by_column |= self.products - self._products_before > _SLOW_PRODUCTS
+        totals, (sums, squares) = self._curved.reduce(passes.hessian_diagonal, self._by_column)
+        if not self._by_column:
+            return np.asarray((problem.units > 0) * (totals / problem.weight))
         total, centre = totals.sum(), problem.centre
         spread = np.concatenate([[total], np.abs(squares - centre * (2 * sums - centre * total))])
         diagonal: Floats = spread[:, None] * problem.units**2 * (totals / (total * problem.weight))
@@ -165,6 +170,30 @@ class ImplicitCurvature:
         floor = np.maximum(terms.l2, share * self._diagonal)
         floor[0] = self._diagonal[0] / 100
         return reciprocal(floor)
+
+
+@flat_kernel
+def _advance(
+    step: Floats,
+    change: Floats,
+    remaining: Floats,
+    direction: Floats,
+    product: Floats,
+    ridge: Floats,
+    inverse: Floats,
+    energy: float,
+    curvature: float,
+) -> float:
+    """Move to the minimum along `direction`, turn that for the next move, and return the energy."""
+    length, new_energy = 2 * energy / curvature, 0.0
+    for j in range(len(step)):
+        step[j] += length * direction[j]
+        change[j] += length * product[j]
+        remaining[j] -= length * (product[j] + ridge[j])
+        new_energy += 0.5 * remaining[j] ** 2 * inverse[j]
+    for j in range(len(step)):
+        direction[j] = remaining[j] * inverse[j] + new_energy / energy * direction[j]
+    return new_energy
 
 
 def _energy(residual: Floats, inverse_curvature: Floats) -> float:

@@ -94,6 +94,7 @@ def solve(problem: Problem, l2: Floats, effort: Effort) -> Solution:
         factor.method,
         None if met else Trouble.COLLINEAR,
         rank=len(factor.basic),
+        root=None if l2.any() else factor.root_in_user_units(problem),
     )
 
 
@@ -103,7 +104,7 @@ def _refine(
     """Returns the coef, its excess and objective, the steps taken and whether they died away."""
     scale, mean = problem.scale[:, None], problem.shift + problem.centre
     varying = problem.target_spread > 0
-    previous = np.inf
+    previous_size = previous_excess = np.inf
     for steps in range(1, _MOST_REFINEMENTS + 1):  # noqa: B007
         sums = problem.raw_rows.reduce(compensated.residuals, coef, combine=compensated.combined)
         pull = (sums.high + sums.low).T / problem.weight
@@ -116,13 +117,14 @@ def _refine(
         coef[0] += (pull[0] - mean @ (step * problem.units[1:])) * problem.fit_intercept
 
         size, largest = float(np.abs(step).max(initial=0)), float(np.abs(slopes).max(initial=0))
+        excess = 0.5 * float((half**2).sum())
         # Each step is wrong by about this share of itself, so the next would change nothing.
-        error = min(1.0, EPSILON * factor.condition)
-        if size * error <= 1e-3 * EPSILON * largest or size > 0.5 * previous:
+        finished = size * min(1.0, EPSILON * factor.condition) <= 1e-3 * EPSILON * largest
+        if finished or (size > 0.5 * previous_size and excess > 0.25 * previous_excess):
             break
-        previous = size
+        previous_size, previous_excess = size, excess
     objective = 0.5 * float(sums.squares.sum() / problem.weight + (l2 @ slopes**2).sum())
-    return coef, 0.5 * float((half**2).sum()), objective, steps, size <= 1e-12 * largest
+    return coef, excess, objective, steps, size <= 1e-12 * largest
 
 
 def _gram_residual(problem: Problem, l2: Floats, slopes: Floats) -> tuple[Floats, float]:

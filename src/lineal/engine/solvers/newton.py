@@ -12,35 +12,28 @@ Chosen for every loss but the squared one, and for that too when a Gram matrix c
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from lineal.engine.arrays import Floats
 from lineal.engine.penalty import Terms
 from lineal.engine.problem import Problem
-from lineal.engine.solution import ROUNDING, Effort, Gap, Solution, Trouble
-from lineal.engine.solvers import costs
+from lineal.engine.solution import Effort, Gap, Solution, Trouble
+from lineal.engine.solvers import costs, line_search
 from lineal.engine.solvers.implicit_curvature import ImplicitCurvature
+from lineal.engine.solvers.line_search import Point
 from lineal.engine.solvers.quadratic import Proposal
 from lineal.engine.solvers.stored_curvature import StoredCurvature
 
-# A Hessian that costs up to this many passes is cheaper than conjugate gradients are likely to be.
-_AFFORDABLE_PASSES = 25
 # A model holds while no predictor moves further than this.
 _TRUSTED_REACH = 0.5
+# Past this bound on its optimism, a new Hessian is cheaper than outrunning the old one.
+_MOST_OPTIMISM = 1000
 # Long steps that gain less than this share of the objective are heading for infinity.
-_DIVERGING = 1e-11
-# A step that gains this many times its promise has stopped well short.
-_UNDERSHOT = 1.15
+_VANISHING = 1e-11
 # From this decrement, one exact Newton step reaches rounding error.
-_ONE_STEP_FROM_EXACT = 1e-11
-
-
-class _Point(NamedTuple):
-    theta: Floats
-    loss: float
-    gradient: Floats
+_ONE_STEP_FROM_EXACT = 1e-10
+_MOST_DAMPED_STEPS = 25
 
 
 def solve_path(
@@ -53,175 +46,145 @@ def solve_path(
 
 
 class _Newton:
-    point: _Point
+    point: Point
 
     def __init__(self, problem: Problem, n_points: int, effort: Effort) -> None:
         self.problem, self.n_points, self.effort = problem, n_points, effort
+        small = costs.is_small(problem)
         self.aim = effort
-        if costs.is_small(problem) and not effort.rough:
+        if small and not effort.rough:
             self.aim = effort._replace(tol=min(effort.tol, _ONE_STEP_FROM_EXACT))
         self.curvature: StoredCurvature | ImplicitCurvature = ImplicitCurvature(problem)
         self.stored: StoredCurvature | None = None
         if costs.can_store(problem.null_theta.size, problem.rows):
             self.stored = StoredCurvature(problem, n_points)
-            self.price = costs.hessian_passes(problem, self.stored.sample)
-            affordable = _AFFORDABLE_PASSES * (1 + min(n_points - 1, 10) / 2)
-            if self.price <= affordable or costs.is_small(problem):
+            self.curvature.products_per_step = 1 + int(self.stored.price)
+            if small or self.stored.price <= costs.iterative_passes(problem.rows, n_points):
                 self.curvature = self.stored
-            else:
-                self.curvature.products_per_step = int(self.price)
 
     def begin(self, terms: Terms, start: Floats | None) -> None:
         """Stand at `start`, or else at a rough fit of the sample, unless no model is better."""
         problem, sample = self.problem, self.curvature.sample
         if start is None and sample is not None:
-            start = next(solve_path(sample, terms, np.ones(1), None, Effort(3e-3, 12, rough=True))).coef
+            sampling_error = problem.null_theta.size / sample.rows.size.rows
+            effort = Effort(sampling_error, max_iter=12, rough=True)
+            start = next(solve_path(sample, terms, np.ones(1), None, effort)).coef
         if start is not None:
             theta = problem.to_theta(start)
             if theta.shape[1] > 1:
                 theta -= theta.mean(axis=1, keepdims=True) * ~terms.kinked
-            self.point = self._evaluate(np.where(terms.positive, np.maximum(theta, 0), theta))
+            self.point = Point.at(problem, np.where(terms.positive, np.maximum(theta, 0), theta))
             # The sample's optimum can be far worse than nothing on the rows that it left out.
             if self.point.loss <= 20 * problem.null_objective:
                 return
-        self.point = self._evaluate(problem.null_theta)
+        self.point = Point.at(problem, problem.null_theta)
 
     def minimise(self, terms: Terms) -> Solution:
+        problem, damped_steps = self.problem, 0
         trouble: Trouble | None = Trouble.ITERATIONS
-        fruitless, least_doubt = 0, np.inf
         for iteration in range(self.effort.max_iter + 1):
             point, curvature = self.point, self._current_curvature()
-            objective = point.loss + terms.value(point.theta)
-            allowance = self.aim.allowance(objective, self.problem)
+            objective = point.objective(terms)
+            allowance = self.aim.allowance(objective, problem)
             proposal = curvature.propose(point.theta, point.gradient, terms, allowance)
             # Where the loss decays exponentially, twice the model's gain remains.
-            excess = 2 * proposal.decrease + proposal.doubt
+            excess, holds = 2 * proposal.decrease + proposal.doubt, True
 
             if 2 * proposal.decrease <= allowance:
                 if self.effort.rough:
-                    trouble = None
-                    break
+                    return self._solution(proposal.theta, excess, objective, iteration)
                 optimism = curvature.optimism(point.theta)
-                excess *= optimism
-                if optimism > 1000 and curvature.improve(point.theta):
+                excess, holds = excess * optimism, self._model_holds(proposal)
+                if (optimism > _MOST_OPTIMISM or not holds) and curvature.improve(point.theta):
                     continue
-                if not self._model_holds(proposal):
-                    if curvature.improve(point.theta) or self._leap(proposal, terms, objective):
-                        continue
-                    if self._diverges(proposal, terms, objective):
-                        return self._separated(proposal, terms, objective, iteration)
-                elif excess <= allowance:
+                if holds and excess <= allowance:
                     trouble = None
                     break
-                elif proposal.doubt > allowance and isinstance(curvature, StoredCurvature):
-                    fruitless += proposal.doubt > 0.5 * least_doubt
-                    least_doubt = min(least_doubt, proposal.doubt)
-                    if fruitless >= 3:
-                        if curvature.improve(point.theta):
-                            continue
-                        trouble = Trouble.COLLINEAR
-                        break
-
-            if iteration == self.effort.max_iter:
-                break
-            if not self._search(proposal, terms, objective) and not curvature.improve(point.theta):
-                collinear = proposal.doubt > proposal.decrease
-                trouble = Trouble.COLLINEAR if collinear else Trouble.STALLED
+            if (
+                self._has_lost_curvature(terms, proposal, objective)
+                or iteration == self.effort.max_iter
+            ):
                 break
 
-        theta = point.theta
-        if trouble is None and (curvature.is_exact or self.effort.rough):
-            theta = proposal.theta  # An exact model's last step is free, and doubles the digits.
-        elif trouble is not Trouble.ITERATIONS or self._model_holds(proposal):
-            met = excess <= self.effort.allowance(objective, self.problem)
-            trouble = None if met else trouble
+            flat = proposal.decrease <= _VANISHING * max(objective, problem.null_objective)
+            damped = curvature is self.stored and proposal.is_damped and proposal.doubt > allowance
+            damped_steps += damped
+            if damped or (flat and not holds):
+                if curvature.improve(point.theta):
+                    continue
+                if damped_steps > _MOST_DAMPED_STEPS:
+                    trouble = Trouble.COLLINEAR
+                    break
+                if self._move_to(line_search.leap(problem, terms, point, proposal)):
+                    continue
+                if not holds and self._diverges(terms, proposal):
+                    trouble = Trouble.SEPARATED
+                    break
+            shortest = 1e-16 if curvature.is_exact else 0.1
+            moved = self._move_to(line_search.backtrack(problem, terms, point, proposal, shortest))
+            if not moved and not curvature.improve(point.theta):
+                trouble = Trouble.COLLINEAR if proposal.is_damped else Trouble.STALLED
+                break
+
+        if self._has_lost_curvature(terms, proposal, objective):
+            return self._separated(point.theta, terms, excess, objective, iteration)
+        if trouble is Trouble.SEPARATED:
+            return self._separated(
+                proposal.theta - point.theta, terms, excess, objective, iteration
+            )
+        # An exact model's last step is free, and doubles the digits.
+        theta = proposal.theta if trouble is None and curvature.is_exact else point.theta
+        if trouble and excess <= self.effort.allowance(objective, problem):
+            trouble = None if self._model_holds(proposal) else trouble
+        return self._solution(theta, excess, objective, iteration)._replace(trouble=trouble)
+
+    def _solution(self, theta: Floats, excess: float, objective: float, steps: int) -> Solution:
         gap = Gap.of(excess, objective, self.problem)
-        coef = self.problem.to_coef(theta)
-        return Solution(coef, gap, max(iteration, 1), curvature.method, trouble)
+        return Solution(self.problem.to_coef(theta), gap, max(steps, 1), self.curvature.method)
 
     def _current_curvature(self) -> StoredCurvature | ImplicitCurvature:
         """Give up conjugate gradients once they have cost what a few Hessians would."""
         if isinstance(self.curvature, ImplicitCurvature) and self.stored is not None:
-            hessians = 1 if self.problem.is_quadratic else 2 + self.n_points // 3
-            if self.curvature.products >= hessians * self.price:
+            hessians = 1 if self.problem.is_quadratic else 2 + self.n_points // 8
+            if self.curvature.products >= hessians * self.stored.price:
                 self.curvature = self.stored
         return self.curvature
 
-    def _evaluate(self, theta: Floats) -> _Point:
-        return _Point(theta, *self.problem.evaluate(theta))
+    def _move_to(self, point: Point | None) -> bool:
+        if point is not None:
+            before, self.point = self.point, point
+            self.curvature.record(point.theta - before.theta, point.gradient - before.gradient)
+        return point is not None
 
-    def _move_to(self, point: _Point) -> None:
-        self.curvature.record(point.theta - self.point.theta, point.gradient - self.point.gradient)
-        self.point = point
-
-    def _search(self, proposal: Proposal, terms: Terms, objective: float) -> bool:
-        """Move along the step, as far as it keeps a share of its promise."""
-        start, theta, length = self.point.theta, proposal.theta, 1.0
-        if np.array_equal(start, theta):
-            return False
-        shortest = 1e-16 if self.curvature.is_exact else 0.1
-        while length >= shortest:
-            point = self._evaluate(theta)
-            gain = objective - point.loss - terms.value(theta)
-            if gain >= 1e-4 * length * proposal.decrease - 10 * ROUNDING * objective:
-                if length == 1 and gain > max(_UNDERSHOT * proposal.decrease, 1e-3 * objective):
-                    point = self._further(point, terms)
-                self._move_to(point)
-                return True
-            length *= 0.5 if length > 0.2 else 0.2
-            theta = start + length * (proposal.theta - start)
-        return False
-
-    def _further(self, point: _Point, terms: Terms) -> _Point:
-        """Far from the optimum, curvature fades along a step, so a longer one may gain more."""
-        step = point.theta - self.point.theta
-        before, after = (
-            float(np.vdot(terms.residual(end.theta, end.gradient), step * (point.theta != 0)))
-            for end in (self.point, point)
-        )
-        if not before < after < 0:
-            return point
-        theta = point.theta + min(2.0, 1.6 * after / (before - after)) * step
-        theta[terms.kinked & (theta * point.theta <= 0)] = 0.0
-        further = self._evaluate(theta)
-        better = further.loss + terms.value(theta) < point.loss + terms.value(point.theta)
-        return further if better else point
+    def _step(self, proposal: Proposal) -> Floats:
+        """The proposed step, less what is common to all classes and so changes no probability."""
+        step = proposal.theta - self.point.theta
+        return step if step.shape[1] == 1 else step - step.mean(axis=1, keepdims=True)
 
     def _model_holds(self, proposal: Proposal) -> bool:
         if self.problem.is_quadratic:
             return True
-        theta = self.point.theta
-        return self.problem.reach(theta, proposal.theta - theta, _TRUSTED_REACH) <= _TRUSTED_REACH
+        reach = self.problem.reach(self.point.theta, self._step(proposal), _TRUSTED_REACH)
+        return reach <= _TRUSTED_REACH
 
-    def _leap(self, proposal: Proposal, terms: Terms, objective: float) -> bool:
-        """Cross the plateau that an outlier makes, whose curvature hides the other rows' gain."""
-        if proposal.decrease > _DIVERGING * max(objective, self.problem.null_objective):
-            return False
-        step = proposal.theta - self.point.theta
-        for length in 1e2, 1e4, 1e6:
-            theta = self.point.theta + length * step
-            point = self._evaluate(np.where(terms.positive, np.maximum(theta, 0), theta))
-            if objective - point.loss - terms.value(point.theta) > 10 * proposal.decrease:
-                self._move_to(point)
-                return True
-        return False
+    def _diverges(self, terms: Terms, proposal: Proposal) -> bool:
+        step = np.abs(self._step(proposal))
+        return bool((step * terms.unpenalised).max() >= 0.5 * step.max())
 
-    def _diverges(self, proposal: Proposal, terms: Terms, objective: float) -> bool:
-        vanishing = _DIVERGING * max(objective, self.problem.null_objective)
-        free = terms.unpenalised & (self.problem.units > 0)
-        if proposal.decrease > vanishing or not free.any():
+    def _has_lost_curvature(self, terms: Terms, proposal: Proposal, objective: float) -> bool:
+        """Whether an unpenalised fit, whose columns come here well conditioned, has gone flat.
+
+        Then every row that some direction moves is already classified beyond doubt.
+        """
+        if self.problem.is_quadratic or not terms.is_smooth or proposal.decrease > 1e-8 * objective:
             return False
-        step = np.abs(proposal.theta - self.point.theta)
-        return bool((step * free).max() >= 0.5 * step.max())
+        return not terms.l2.any() and self.curvature.is_exact and self.curvature.is_singular
 
     def _separated(
-        self, proposal: Proposal, terms: Terms, objective: float, iteration: int
+        self, direction: Floats, terms: Terms, excess: float, objective: float, steps: int
     ) -> Solution:
-        problem = self.problem
-        step = (np.abs(proposal.theta - self.point.theta) * terms.unpenalised).max(axis=1)
-        culprits = tuple(np.flatnonzero(step[1:] > 0.05 * step.max()).tolist())
-        gap = Gap.of(2 * proposal.decrease, objective, problem)
+        size = (np.abs(direction) * terms.unpenalised).max(axis=1)
+        culprits = tuple(np.flatnonzero(size[1:] > 0.05 * size.max()).tolist())
+        solution = self._solution(self.point.theta, excess, objective, steps)
         # An intercept alone diverges for a class with no rows, and harms nothing.
-        trouble = Trouble.SEPARATED if culprits else None
-        coef = problem.to_coef(self.point.theta)
-        return Solution(coef, gap, max(iteration, 1), self.curvature.method, trouble, culprits)
+        return solution._replace(trouble=Trouble.SEPARATED if culprits else None, culprits=culprits)

@@ -42,14 +42,19 @@ class Proposal(NamedTuple):
     decrease: float
     doubt: float
 
+    @property
+    def is_damped(self) -> bool:
+        """Whether it was the damping, more than the curvature, that cut the step short."""
+        return self.doubt > 0.01 * _DAMPING / _FLATTEST * self.decrease
+
 
 class Quadratic:
     def __init__(self, hessian: Floats) -> None:
-        """Takes over `hessian`, which is in the flattened theta."""
+        """`hessian` is in the flattened theta, and is not copied. An unused diagonal becomes 1."""
         size = len(hessian)
         self.hessian = hessian
-        unused = np.flatnonzero(hessian.diagonal() <= 0)
-        hessian[unused, unused] = 1.0
+        diagonal = hessian.reshape(-1)[:: size + 1]
+        diagonal[diagonal <= 0] = 1.0
         self._root = np.empty((size, size))
         self._active = np.empty(size, dtype=np.intp)
         self._n_active = 0
@@ -60,26 +65,36 @@ class Quadratic:
         if not _add_outer(self.hessian, self._root, self._active, self._n_active, vector, sign):
             self._factored_l2 = None
 
+    @property
+    def is_singular(self) -> bool:
+        """Whether some active coefficient has little more curvature of its own than the damping."""
+        diagonal = self.hessian.diagonal()[self._active[: self._n_active]]
+        return bool((self._root.diagonal()[: self._n_active] ** 2 < 30 * _DAMPING * diagonal).any())
+
     def minimise(self, theta: Floats, gradient: Floats, terms: Terms) -> Proposal:
         """`gradient` is that of the loss at `theta`."""
         width = theta.shape[1]
-        l1, l2, positive = terms.l1.repeat(width), terms.l2.repeat(width), terms.positive.repeat(width)
+        l1, l2, positive = (
+            terms.l1.repeat(width),
+            terms.l2.repeat(width),
+            terms.positive.repeat(width),
+        )
         start, start_gradient = theta.flatten(), gradient.flatten()
         x, slope = start.copy(), start_gradient.copy()
         arguments = self.hessian, l1, l2, positive, x, slope
         if self._factored_l2 is None or self._factored_l2.tobytes() != l2.tobytes():
             if not terms.is_smooth:
                 _descend_coordinates(*arguments)
-            self._factorise(np.flatnonzero((x != 0) | ((l1 == 0) & ~positive)), l2)
+            self._factored_l2, self._n_active = l2, 0
+            if len(x) > _SMALL_FACTOR:
+                self._factorise(np.flatnonzero((x != 0) | ((l1 == 0) & ~positive)), l2)
         self._n_active, decrease, doubt = _solve_active_set(
             *arguments, start, start_gradient, self._root, self._active, self._n_active
         )
         return Proposal(x.reshape(theta.shape), slope.reshape(theta.shape), decrease, doubt)
 
     def _factorise(self, active: Indices, l2: Floats) -> None:
-        self._factored_l2, self._n_active, order = l2, 0, len(active)
-        if order <= _SMALL_FACTOR:
-            return
+        order = len(active)
         block = self.hessian.take(active, axis=0)
         if order < len(l2):
             block = block.take(active, axis=1)

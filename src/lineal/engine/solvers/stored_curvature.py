@@ -34,6 +34,7 @@ class StoredCurvature:
     def __init__(self, problem: Problem, n_points: int) -> None:
         self.problem = problem
         self.sample = _representative_sample(problem, n_points)
+        self.price = costs.hessian_passes(problem, self.sample)
         self._quadratic: Quadratic | None = None
         self._taken_at = problem.null_theta
         self._age = 0
@@ -44,13 +45,17 @@ class StoredCurvature:
         """Whether the Hessian is that of all rows at the current point."""
         return self.sample is None and (self._age == 0 or self.problem.is_quadratic)
 
+    @property
+    def is_singular(self) -> bool:
+        return self._quadratic is not None and self._quadratic.is_singular
+
     def propose(self, theta: Floats, gradient: Floats, terms: Terms, allowance: float) -> Proposal:
         if self._quadratic is None:
             self._quadratic = self._take_hessian(theta, terms)
         proposal = self._quadratic.minimise(theta, gradient, terms)
         same_penalty = self._last is not None and self._last[0] is terms
         slow = same_penalty and proposal.decrease > _SLOW * self._last[1]  # type: ignore[index]
-        overdue = slow and 2 * self._age >= self._hessian_passes and proposal.decrease > allowance
+        overdue = slow and 2 * self._age >= self.price and proposal.decrease > allowance
         if overdue and not self.is_exact and self._age > 0:
             self.improve(theta)
             return self.propose(theta, gradient, terms, allowance)
@@ -62,8 +67,7 @@ class StoredCurvature:
         self._age += 1
         if self.problem.is_quadratic and self.sample is None:
             return
-        assert self._quadratic is not None
-        if self.sample is None and self._hessian_passes <= 2:
+        if self._quadratic is None or (self.sample is None and self.price <= 2):
             self._quadratic = None
         else:
             s, y = step.ravel(), gradient_change.ravel()
@@ -80,6 +84,7 @@ class StoredCurvature:
             return False
         if self.sample is not None and self._drift(theta) < 0.5:
             self.sample = None  # The Hessian is recent, so the sample is at fault.
+            self.price = costs.hessian_passes(self.problem)
         self._quadratic, self._last = None, None
         return True
 
@@ -92,27 +97,22 @@ class StoredCurvature:
         share = 1.0 if self.sample is None else self.sample.weight / self.problem.weight
         return math.exp(min(self._drift(theta), 50.0)) / share
 
-    @property
-    def _hessian_passes(self) -> float:
-        return costs.hessian_passes(self.problem, self.sample)
-
     def _drift(self, theta: Floats) -> float:
-        if self._age == 0 or self.problem.is_quadratic:
+        if self._age == 0 or self.problem.is_quadratic or not self.problem.units.any():
             return 0.0
         moved = theta - self._taken_at
         if not self.problem.has_outliers and self._quadratic is not None:
             # Where no row can rule a column, three times the typical move will do, and is free.
             hessian = self._quadratic.hessian
             spread = abs(moved.ravel() @ hessian @ moved.ravel())
-            return 3 * math.sqrt(spread / self._typical_curvature)
+            live = self.problem.units.repeat(theta.shape[1]) > 0
+            return 3 * math.sqrt(spread / hessian.diagonal()[live].mean())
         rows = (self.sample or self.problem).rows
         return self.problem.reach(self._taken_at, moved, 0.5, rows)
 
     def _take_hessian(self, theta: Floats, terms: Terms) -> Quadratic:
         hessian = self.problem.hessian(theta, self.sample)
         size, width = theta.shape
-        live = max(1, np.count_nonzero(self.problem.units))
-        self._typical_curvature = max(float(hessian.trace()) / live, 1e-300)
         if width > 1:
             # Adding a constant to all classes changes no probability. Where no kink prefers one
             # constant, the optimum sums to 0, and curvature along that direction keeps it so.
@@ -126,6 +126,8 @@ class StoredCurvature:
 
 def _representative_sample(problem: Problem, n_points: int) -> Problem | None:
     """Evenly spaced rows, if there are enough to spare and they miss no rare column or class."""
+    if costs.is_small(problem) or not problem.rows.in_memory:
+        return None
     size, width = problem.shape
     wanted_rows = _ROWS_PER_COEFFICIENT * size * math.sqrt(width)
     widest = min(
@@ -133,7 +135,7 @@ def _representative_sample(problem: Problem, n_points: int) -> Problem | None:
         3 * costs.hessian_passes(problem) / n_points,
     )
     strides = [stride for stride in _STRIDES if stride <= widest]
-    if not strides or not problem.rows.in_memory or costs.is_small(problem):
+    if not strides:
         return None
     rows = problem.rows.derive(lambda block: block.take_rows(slice(0, None, strides[-1])))
     moments = rows.reduce(measure, problem.loss, False)

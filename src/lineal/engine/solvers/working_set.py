@@ -17,17 +17,17 @@ from lineal.engine.arrays import Floats, Indices, Mask
 from lineal.engine.penalty import Terms
 from lineal.engine.problem import Problem
 from lineal.engine.solution import Effort, Solution, Trouble
+from lineal.engine.solvers import costs
 
 PathSolver = Callable[[Problem, Terms, Floats, Floats | None, Effort], Iterator[Solution]]
 
 # A batch spans at most this fall in strength, over which the guess stays good.
-import os
-_BATCH_SPAN = float(os.environ.get('SPAN',.75))
+_BATCH_SPAN = 0.7
 _LONGEST_BATCH = 12
 # A column is taken along if its pull is expected to come this close to its penalty.
-import os
-_CLOSE = float(os.environ.get('CLOSE',.85))
+_CLOSE = 0.85
 _FEWEST_NEWCOMERS = 100
+_ROUGH = 1e-2
 
 
 def solve_path(
@@ -38,42 +38,45 @@ def solve_path(
     start: Floats | None,
     effort: Effort,
 ) -> Iterator[Solution]:
-    theta = problem.null_theta if start is None else problem.to_theta(start)
-    coef = problem.to_coef(theta)
-    pull = _pulls(problem, terms, [coef])[0]
+    coef = problem.to_coef(problem.null_theta) if start is None else start
+    l1, noise = terms.l1[1:, 0], 1e-14 * np.sqrt(problem.null_objective)
+    pull = _pulls(problem, terms, problem.to_theta(coef))[0]
     kept = ~terms.kinked[1:, 0] & (problem.scale > 0)
     required, trend, iterations = kept, np.zeros(len(pull)), 0
+    # From a cold start the first guesses are poor, and not worth solving well.
+    exploring = start is None and len(strengths) == 1
     while len(strengths):
         batch = strengths[: _batch_length(strengths, problem)]
         required = required | (coef[1:] != 0).any(axis=1)
         expected = pull + np.maximum(trend * (strengths[0] - batch[-1]), 0.0)
-        columns = _choose(problem, expected, batch[-1] * terms.l1[1:, 0], required)
+        columns = _choose(problem, expected, batch[-1] * l1, required)
         if columns is None:
             yield from solve_narrow(problem, terms, strengths, coef, effort)
             return
-        rows = np.concatenate([[0], columns + 1])
-        if os.environ.get('V'): print((len(strengths),len(batch),int(required.sum()),len(columns)),end='')
-        narrow = problem.take_columns(columns), terms.take_columns(columns)
-        solutions = [
-            _widened(solution, rows, problem)
-            for solution in solve_narrow(*narrow, batch, coef[rows], effort)
-        ]
-        pulls = _pulls(problem, terms, [solution.coef for solution in solutions])
+        rows, narrow = np.concatenate([[0], columns + 1]), problem.take_columns(columns)
+        asked = Effort(_ROUGH, effort.max_iter, rough=True) if exploring else effort
+        solutions = list(solve_narrow(narrow, terms.take_rows(rows), batch, coef[rows], asked))
+        thetas = np.zeros((len(coef), len(batch) * coef.shape[1]))
+        thetas[rows] = np.hstack([narrow.to_theta(solution.coef) for solution in solutions])
+        pulls = _pulls(problem, terms, thetas)
         if len(batch) > 1 and batch[-2] != batch[-1]:
             trend = (pulls[-1] - pulls[-2]) / (batch[-2] - batch[-1])
 
-        noise = 1e-14 * np.sqrt(problem.null_objective)
-        wanting = pulls > np.outer(batch * (1 + 1e-10), terms.l1[1:, 0]) + noise
-        wanting[:, columns] = False
-        for solution, wants, pull in zip(solutions, wanting, pulls, strict=True):  # noqa: B007
-            coef, iterations = solution.coef, iterations + solution.iterations
-            if wants.any() and solution.trouble is not Trouble.ITERATIONS:
-                # Nothing leaves the set until a point is accepted, so the rounds must end.
-                required = required | _strongest(
-                    wanting.any(axis=0), pulls.max(axis=0), len(columns)
-                )
+        for strength, solution, pull in zip(batch, solutions, pulls, strict=True):
+            wanting = pull > strength * (1 + 1e-10) * l1 + noise
+            wanting[columns] = False
+            iterations += solution.iterations
+            solution = _widened(solution, rows, problem)._replace(iterations=iterations)
+            coef = solution.coef
+            if exploring:
+                exploring = wanting.sum() > len(columns) / 4 and iterations < effort.max_iter
+                required = kept
                 break
-            yield solution._replace(iterations=iterations)
+            if wanting.any() and solution.trouble is not Trouble.ITERATIONS:
+                # Nothing leaves the set until a point is accepted, so the rounds must end.
+                required = required | _strongest(wanting, pull, max(len(columns), 1))
+                break
+            yield solution
             strengths, required, iterations = strengths[1:], kept, 0
 
 
@@ -84,23 +87,22 @@ def _batch_length(strengths: Floats, problem: Problem) -> int:
     return max(1, min(int(np.cumprod(within_span).sum()), _LONGEST_BATCH, affordable))
 
 
-def _pulls(problem: Problem, terms: Terms, coefs: list[Floats]) -> Floats:
+def _pulls(problem: Problem, terms: Terms, thetas: Floats) -> Floats:
     """For each model, how hard the loss pulls each column's coefficients away from 0."""
-    gradients = problem.gradients(np.hstack([problem.to_theta(coef) for coef in coefs]))
-    pulls = terms.pull(gradients)[1:].T
-    strongest: Floats = pulls.reshape(len(coefs), -1, pulls.shape[1]).max(axis=1)
-    return strongest
+    gradients = np.ascontiguousarray(problem.gradients(thetas)[1:].T)
+    pulls = -gradients if terms.positive.any() else np.abs(gradients, out=gradients)
+    width = problem.shape[1]
+    return pulls if width == 1 else pulls.reshape(-1, width, pulls.shape[1]).max(axis=1)
 
 
 def _choose(problem: Problem, pull: Floats, l1: Floats, required: Mask) -> Indices | None:
     """The columns to solve on, or None if leaving out the rest would save little."""
     close = (pull > _CLOSE * l1) & ~required
-    size = problem.rows.size
-    if size.entries < 0.05 * size.rows * len(pull):
+    if costs.is_sparse(problem.rows):
         # Sparse columns are nearly orthogonal, so most of those that pull hard do end up non-zero.
         room = len(pull)
     else:
-        room = max(_FEWEST_NEWCOMERS, 2 * int(required.sum()))
+        room = max(_FEWEST_NEWCOMERS, int(1.25 * required.sum()))
     columns = np.flatnonzero(required | _strongest(close, pull / (l1 + 1e-100), room))
     return None if len(columns) > 0.7 * len(pull) else columns
 
