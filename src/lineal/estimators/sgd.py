@@ -11,7 +11,7 @@ from sklearn.utils.metaestimators import available_if
 
 from lineal.engine.arrays import Floats
 from lineal.engine.losses import Hinge, Huber, Logistic, Mistake, SignedSquared, Softmax, Squared
-from lineal.engine.matrices.scaling import RunningMoments, Scaling, tidy
+from lineal.engine.matrices.scaling import RunningMoments, tidy
 from lineal.engine.solvers.descent import neuron
 from lineal.engine.solvers.descent.baseline import loses_to_constant
 from lineal.engine.solvers.descent.batch_loss import RowLoss
@@ -25,6 +25,7 @@ from lineal.estimators.descent import (
     DescentClassifier,
     DescentRegressor,
     Job,
+    or_named,
     plain,
 )
 from lineal.estimators.inputs import check_numeric_target
@@ -40,10 +41,7 @@ _RULES = RULES | {
     "penalty": one_of("l2", "l1", "elasticnet", None),
     "l1_ratio": parameters.FRACTION,
     "fit_intercept": parameters.BOOLEAN,
-    "batch_size": Rule(
-        f"{COUNT.description}, or 'full'",
-        lambda value: COUNT.test(value) or one_of("full").test(value),
-    ),
+    "batch_size": or_named(COUNT, "full"),
     "learning_rate": one_of("auto", "constant", "invscaling", "optimal", "adaptive"),
     "eta0": parameters.optional(parameters.POSITIVE),
     "average": Rule(
@@ -159,7 +157,7 @@ class _SGD(Descent):
         if self.learning_rate == "auto":
             return "Raise max_iter, lower tol, or keep shuffle=True if the rows are sorted."
         moments = RunningMoments.of(tidy(job.X), job.weight)
-        squared_norm = 1 + moments.mean_square(Scaling.identity(job.X.shape[1]).shift).sum()
+        squared_norm = 1 + moments.mean_square(moments.shift(centre=False)).sum()
         return (
             f"These rows bear a constant step of about eta0={0.2 / squared_norm:.1g}. "
             "Try that, or learning_rate='auto'."

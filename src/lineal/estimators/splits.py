@@ -12,8 +12,14 @@ from lineal.estimators.training import Training
 
 
 def split_rows(cv: Any, training: Training, groups: Any) -> tuple[Rows, Splits, list[Indices]]:
-    """The rows with their keys, the splits that read those, and each fold's test rows."""
-    assert isinstance(training.rows, LocalRows)
+    """The rows with their keys, the splits that read those, and each fold's test rows.
+
+    Rows on Dask are never listed.
+    """
+    if not isinstance(training.rows, LocalRows):
+        from lineal.estimators.lazy import splits
+
+        return *splits.split_rows(cv, training.rows, groups), []
     n_rows = len(training.y)
     splitter = check_cv(cv, training.y, classifier=training.classes is not None)
     extra = {} if groups is None else {"groups": groups}
@@ -36,7 +42,7 @@ def _positions(rows: Any, n_rows: int) -> Indices:
         raise ValueError("cv gave a fold with no training rows or no test rows.")
     if positions.dtype.kind in "iu" and positions.min() >= 0 and positions.max() < n_rows:
         return positions.astype(np.intp, copy=False)
-    return np.arange(n_rows)[positions]
+    return np.asarray(np.arange(n_rows)[positions])
 
 
 def _partition(pairs: list[tuple[Indices, Indices]], n_rows: int) -> Indices | None:

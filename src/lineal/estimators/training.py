@@ -1,6 +1,7 @@
 """From the user's X, y and weights to the engine's rows."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,10 +10,14 @@ from lineal.engine.arrays import Floats
 from lineal.engine.losses import Logistic, Loss, Softmax, Squared
 from lineal.engine.matrices.rows import Block, LocalRows, Rows, as_matrix
 from lineal.estimators import inputs
+from lineal.estimators.lazy import is_lazy
 
 
 class Training(NamedTuple):
-    """The rows, and the checked arrays behind them for splitters and scorers."""
+    """The rows, and the checked arrays behind them for splitters and scorers.
+
+    Dask collections stand here as they were given.
+    """
 
     rows: Rows
     loss: Loss
@@ -22,9 +27,30 @@ class Training(NamedTuple):
     classes: NDArray[Any] | None = None
 
 
+@dataclass(frozen=True)
+class Prepared:
+    """An X of finite rows that hold their own targets, weights and keys, wherever they are kept.
+
+    A fit ignores the y and weights beside it, and takes the engine's splits as its `cv`.
+    """
+
+    rows: Rows
+    classes: NDArray[Any] | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows.size.rows, self.rows.n_columns
+
+    @property
+    def size(self) -> int:
+        return self.rows.size.entries
+
+
 def regression_rows(
     model: Any, X: Any, y: Any, sample_weight: Any, *, several: bool = True, reset: bool = True
 ) -> Training:
+    if is_lazy(X) or isinstance(X, Prepared):
+        return _lazy_training(model, X, y, sample_weight, classify=False, reset=reset)
     X = inputs.check_features(model, X, reset=reset)
     y = inputs.check_numeric_target(model, y, X.shape[0], several=several)
     rows, weight = _local_rows(X, y, sample_weight)
@@ -34,11 +60,24 @@ def regression_rows(
 def classification_rows(
     model: Any, X: Any, y: Any, sample_weight: Any, *, reset: bool = True
 ) -> Training:
+    if is_lazy(X) or isinstance(X, Prepared):
+        return _lazy_training(model, X, y, sample_weight, classify=True, reset=reset)
     X = inputs.check_features(model, X, reset=reset)
     classes, codes = inputs.check_labels(model, y, X.shape[0])
     inputs.require_two_classes(classes)
     rows, weight = _local_rows(X, codes.astype(np.float64), sample_weight)
     return Training(rows, class_loss(len(classes)), X, codes, weight, classes)
+
+
+def refuse_features(model: Any, X: Any) -> NoReturn:
+    """Name the value of X that made a sum over the rows unusable."""
+    if isinstance(X, Prepared):
+        inputs.refuse_values(model, np.zeros((1, X.shape[1])))
+    if is_lazy(X):
+        from lineal.estimators.lazy.training import refuse_values
+
+        refuse_values(model, X)
+    inputs.refuse_values(model, inputs.check_features(model, X, reset=False))
 
 
 def class_loss(n_classes: int) -> Loss:
@@ -59,6 +98,22 @@ def weigh_classes(rows: Rows, class_weight: Any, classes: NDArray[Any]) -> Rows:
     return rows.derive(
         lambda block: block._replace(weight=block.weight * factors[block.y[:, 0].astype(np.intp)])
     )
+
+
+def _lazy_training(
+    model: Any, X: Any, y: Any, sample_weight: Any, *, classify: bool, reset: bool
+) -> Training:
+    if isinstance(X, Prepared):
+        rows, classes, model.n_features_in_ = X.rows, X.classes, X.shape[1]
+    else:
+        from lineal.estimators.lazy.training import training_rows
+
+        rows = training_rows(model, X, y, sample_weight, classify=classify, reset=reset)
+        classes, y = rows.strata.classes, rows.data.companions["y"]
+    if classes is not None:
+        inputs.require_two_classes(classes)
+    loss = Squared() if classes is None else class_loss(len(classes))
+    return Training(rows, loss, X, y, sample_weight, classes)
 
 
 def _local_rows(X: Any, y: Floats, sample_weight: Any) -> tuple[Rows, Floats | None]:
