@@ -7,20 +7,27 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+_CACHE_LINE = 64
+
 
 @intrinsic  # type: ignore[untyped-decorator]
-def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
-    """Start loading `array[index]` into the cache. An index out of range does no harm."""
+def prefetch(typing_context: Any, array: Any, first: Any, count: Any) -> Any:
+    """Start loading `array.flat[first : first + count]` into the cache. It cannot fault."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        start = builder.ptrtoint(builder.gep(data, [arguments[1]]), cgutils.intp_t)
+        size = builder.mul(arguments[2], cgutils.intp_t(array.dtype.bitwidth // 8))
+        line_start = builder.and_(start, cgutils.intp_t(-_CACHE_LINE))
+        lines = line_start, builder.add(start, size), cgutils.intp_t(_CACHE_LINE)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
         for_reading, keep_close, as_data = map(cgutils.int32_t, (0, 3, 1))
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
-        builder.call(function, [address, for_reading, keep_close, as_data])
+        with cgutils.for_range_slice(builder, *lines) as (line, _):
+            address = builder.inttoptr(line, cgutils.voidptr_t)
+            builder.call(function, [address, for_reading, keep_close, as_data])
 
-    return types.void(array, types.intp), generate
+    return types.void(array, types.intp, types.intp), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]

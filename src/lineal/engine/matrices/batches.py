@@ -19,14 +19,13 @@ from numpy.typing import NDArray
 from lineal.engine.arrays import Floats, Indices
 from lineal.engine.intrinsics import prefetch
 from lineal.engine.jit import flat_kernel, inlined, inlined_methods
-from lineal.engine.matrices.scaling import Scaling, Stored, row_major, scaled_sparse
+from lineal.engine.matrices.scaling import Scaling, Stored, row_major, scaled_sparse, tidy
 from lineal.engine.matrices.sparse import Sparse
 
 # Shuffled rows wait on memory, so each is requested this many rows before its turn.
 _ROWS_AHEAD = 4
-_CACHE_LINE = 64
 # Further into a row, the processor has seen the pattern and fetches ahead by itself.
-_PREFETCH_BYTES = 2048
+_ENTRIES_AHEAD = 256
 
 # Coefficients, a factor on all of them, and an intercept for each output.
 Linear = tuple[Floats, float, Floats]
@@ -47,7 +46,8 @@ class DenseBatches(NamedTuple):
 
     def load(self, order: Indices, start: int, stop: int) -> None:
         for r in range(stop - start):
-            _prefetch_row(self.values[upcoming(order, start + r)])
+            width = len(self.scale)
+            prefetch(self.values, upcoming(order, start + r) * width, min(width, _ENTRIES_AHEAD))
             if not self.in_place:
                 row, scaled = self.values[order[start + r]], self.batch[r]
                 for j in range(len(row)):
@@ -114,51 +114,52 @@ class SparseBatches(NamedTuple):
     values: Floats
     outputs: Floats
 
-    def entries(self, i: int) -> tuple[Indices, Floats]:
-        first, last = self.starts[i], self.starts[i + 1]
-        return self.columns[first:last], self.values[first:last]
+    def request(self, i: int) -> None:
+        first = np.int64(self.starts[i])
+        count = min(np.int64(self.starts[i + 1]) - first, _ENTRIES_AHEAD)
+        prefetch(self.values, first, count)
+        prefetch(self.columns, first, count)
 
     def predict(self, order: Indices, start: int, stop: int, model: Linear, z: Floats) -> None:
-        (coef, factor, intercept), sums = model, self.outputs
+        (starts, columns, values, sums), (coef, factor, intercept) = self, model
         for r in range(stop - start):
-            prefetch(self.starts, upcoming(order, start + r + _ROWS_AHEAD))
-            columns, values = self.entries(upcoming(order, start + r))
-            _prefetch_row(columns)
-            _prefetch_row(values)
-            columns, values = self.entries(order[start + r])
+            i = order[start + r]
             if len(z) == 1:
                 total = 0.0
-                for e in range(len(values)):
+                for e in range(starts[i], starts[i + 1]):
                     total += values[e] * coef[columns[e]]
                 z[0, r] = factor * total + intercept[0]
-                continue
-            for k in range(len(sums)):
-                sums[k] = 0.0
-            for e in range(len(values)):
-                first = columns[e] * len(sums)
-                _add_multiple(values[e], coef[first : first + len(sums)], sums)
-            for k in range(len(sums)):
-                z[k, r] = factor * sums[k] + intercept[k]
+            else:
+                for k in range(len(sums)):
+                    sums[k] = 0.0
+                for e in range(starts[i], starts[i + 1]):
+                    first = columns[e] * len(sums)
+                    _add_multiple(values[e], coef[first : first + len(sums)], sums)
+                for k in range(len(sums)):
+                    z[k, r] = factor * sums[k] + intercept[k]
+            # Only now, or this row's weights would queue behind these requests.
+            prefetch(starts, upcoming(order, start + r + _ROWS_AHEAD), 2)
+            self.request(upcoming(order, start + r))
 
     def add_to(
         self, order: Indices, start: int, stop: int, slopes: Floats, factor: float, coef: Floats
     ) -> None:
-        moves = self.outputs
+        starts, columns, values, moves = self
         for r in range(stop - start):
-            columns, values = self.entries(order[start + r])
-            for k in range(len(slopes)):
-                moves[k] = factor * slopes[k, r]
-            move = moves[0]
+            i, move = order[start + r], factor * slopes[0, r]
             if len(slopes) > 1:
-                for e in range(len(values)):
+                for k in range(len(slopes)):
+                    moves[k] = factor * slopes[k, r]
+                for e in range(starts[i], starts[i + 1]):
                     _add_multiple(values[e], moves, coef[columns[e] * len(moves) :])
             elif move != 0:
-                for e in range(len(values)):
+                for e in range(starts[i], starts[i + 1]):
                     coef[columns[e]] += move * values[e]
 
     def squared_norm(self, order: Indices, start: int, r: int) -> float:
-        _, values = self.entries(order[start + r])
-        return _dot(values, values)
+        i = order[start + r]
+        row = self.values[self.starts[i] : self.starts[i + 1]]
+        return _dot(row, row)
 
 
 Batches = DenseBatches | DenseWhole | SparseBatches
@@ -184,11 +185,22 @@ def row_reader(X: Stored, scaling: Scaling, size: int) -> tuple[Callable[[Indice
     values = row_major(X)
     room = np.empty((min(size, len(values)), values.shape[1]), values.dtype)
 
+    reader = DenseBatches(values, *scaling, room, in_place=False)
+
     def read(rows: Indices) -> NDArray[Any]:
-        _load(DenseBatches(values, *scaling, room, False), rows)
+        _load(reader, rows)
         return room[: len(rows)]
 
     return read, values.dtype
+
+
+def entries_per_row(X: Stored) -> float:
+    """How many values are not zero, on average over the first rows and however X is stored."""
+    first = tidy(X.take_rows(slice(0, min(X.shape[0], 1000))))
+    if isinstance(first, Sparse):
+        starts, _, values = first.arrays
+        return int(np.count_nonzero(values[: starts[-1]])) / first.shape[0]
+    return int(np.count_nonzero(first.values)) / first.shape[0]
 
 
 def weight_order(X: Stored) -> Literal["C", "F"]:
@@ -226,10 +238,3 @@ def _add_multiple(factor: float, short: Floats, long: Floats) -> None:
     if factor != 0:
         for j in range(len(short)):
             long[j] += factor * short[j]
-
-
-@inlined
-def _prefetch_row(row: NDArray[Any]) -> None:
-    line = _CACHE_LINE // row.itemsize
-    for j in range(0, min(len(row) + line - 1, _PREFETCH_BYTES // row.itemsize), line):
-        prefetch(row, j)

@@ -181,8 +181,7 @@ def _add_column_sums(values: Floats, stride: int, weight: Floats, out: Floats) -
         c, u = values[min(i + 2, last) * stride :], weight[i]
         v, w = weight[i + 1] if i + 1 <= last else 0.0, weight[i + 2] if i + 2 <= last else 0.0
         for line in range(i + 12, i + 15):
-            for j in range(0, min(len(sums), 256), 8):
-                prefetch(values, line * stride + j)
+            prefetch(values, line * stride, min(len(sums), 256))
         for j in range(len(sums)):
             x, y, z = a[j], b[j], c[j]
             sums[j] += u * x + v * y + w * z

@@ -54,8 +54,7 @@ def add_lines(lines: Lines, factors: Floats, factor_stride: int, out: Lines) -> 
         a, b, c, d = _four(lines, i)
         left = lines.number - i
         for line in range(i + _AHEAD, i + _AHEAD + 4):
-            for j in range(0, min(lines.length, 256), 8):
-                prefetch(lines.values, line * lines.stride + j)
+            prefetch(lines.values, line * lines.stride, min(lines.length, 256))
         for k in range(0, out.number - 1, 2):
             u, v = out.values[k * out.stride :], out.values[(k + 1) * out.stride :]
             au, bu, cu, du = _read_four(factors, k * factor_stride + i, left)
