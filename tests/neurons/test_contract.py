@@ -97,6 +97,7 @@ def test_unusable_values_are_named(model, store, value, named):
         (lineal.SGDRegressor("hinge"), "'loss' parameter"),
         (lineal.SGDClassifier(learning_rate="optimal", alpha=0), "divides by alpha"),
         (lineal.Adaline(class_weight={0: 0, 1: 0}), "zero"),
+        (lineal.Perceptron(class_weight={0: 0, 1: 1}), "one class"),
         (lineal.MLPRegressor((4, 0)), "'hidden_layer_sizes' parameter"),
         (lineal.MLPClassifier(solver="lbfgs"), "'adam' or 'sgd'"),
     ],

@@ -83,6 +83,12 @@ def test_defaults_on_raw_columns(model, data, least):
     assert cross_val_score(model, data.data, data.target, cv=splits).mean() > least
 
 
+def test_early_stopping_waits_for_the_curve():
+    rows, y = datasets.make_moons(400, noise=0.15, random_state=0)
+    splits = ShuffleSplit(3, test_size=0.4, random_state=0)
+    assert cross_val_score(lineal.MLPClassifier(), rows, y, cv=splits).mean() > 0.95
+
+
 def test_weights_and_losses_are_in_the_users_units():
     x = np.linspace(-3, 3, 150)[:, None]
     rows, y = 1e3 * x + 1e6, np.c_[1e4 * np.sin(x) + 1e7, 1e-3 * x**2]
@@ -102,6 +108,10 @@ def test_early_stopping_keeps_the_best_epoch():
     assert best < model.n_iter_
     shorter = clone(model).set_params(early_stopping=True, tol=None, max_iter=best).fit(rows, y)
     assert_allclose(shorter.predict(rows), model.predict(rows))
+
+
+def test_a_constant_target_is_predicted_exactly():
+    assert (lineal.MLPRegressor().fit(X, np.full(30, 1e-6)).predict(X) == 1e-6).all()
 
 
 def test_many_rows_predict_as_one_row_does():

@@ -66,6 +66,12 @@ def test_classification_survives_a_column_in_new_units(model):
     assert model.score(X * units, y > 1.5) > 0.93
 
 
+def test_averaging_may_end_midway():
+    X, y = batch(np.random.default_rng(0))
+    model = lineal.SGDRegressor(average=True).partial_fit(X, y)
+    assert model.set_params(average=False).partial_fit(X, y).score(X, y) > 0.99
+
+
 def test_classes_may_arrive_late():
     X, model = np.eye(3), lineal.SGDClassifier()
     for i in [0, 0, 1, 2] * 10:

@@ -23,6 +23,7 @@ from lineal.estimators.parameters import (
     Rule,
     check_parameters,
     number,
+    one_of,
     optional,
 )
 from lineal.progress import progress_bar
@@ -68,7 +69,7 @@ class Descent:
     learning_rate: str
     max_iter: int
     tol: float | None = 1e-4
-    n_iter_no_change: int
+    n_iter_no_change: Any
     early_stopping: bool | str = False
     validation_fraction: float = 0.1
     shuffle: bool = True
@@ -93,7 +94,7 @@ class Descent:
             strata = y.ravel() if hasattr(self, "classes_") else np.zeros(len(y))
             parts = _split(strata, weight, self.validation_fraction, seed)
         adaptive = self.learning_rate == "adaptive"
-        epochs = Epochs(int(self.max_iter), self.tol, int(self.n_iter_no_change), adaptive)
+        epochs = Epochs(int(self.max_iter), self.tol, self._patience(parts), adaptive)
         job = Job(
             as_matrix(X), y, weight, parts, seed, Epochs(1) if streaming else epochs, streaming
         )
@@ -125,6 +126,9 @@ class Descent:
         if streaming and self.early_stopping:
             raise ValueError("partial_fit runs one epoch, so it needs early_stopping=False.")
         return bool(self.early_stopping)
+
+    def _patience(self, parts: list[Indices]) -> int:
+        return int(self.n_iter_no_change)
 
     def _complaint(self, job: Job, history: History) -> str | None:
         if history.stopped or self.tol is None:
@@ -176,6 +180,8 @@ class DescentClassifier(Descent):
             totals: Any = np.bincount(numbers, weight, len(self.classes_))
             factors = inputs.class_multipliers(self.class_weight, self.classes_, totals)
             weight = inputs.check_weights(weight * factors[numbers], len(weight))
+        if not streaming and not weight.all():
+            inputs.require_two_classes(self.classes_[np.unique(numbers[weight > 0])])
         return numbers.astype(np.float64), weight
 
     def _all_classes(self, present: NDArray[Any], streaming: bool, given: Any) -> NDArray[Any]:
@@ -186,6 +192,12 @@ class DescentClassifier(Descent):
         if streaming and given is None:
             raise ValueError("The first call to partial_fit needs `classes`: every label to come.")
         return np.unique(given) if streaming else present
+
+
+def or_named(rule: Rule, *names: str) -> Rule:
+    named = one_of(*names)
+    description = f"{rule.description}, or {named.description}"
+    return Rule(description, lambda value: named.test(value) or rule.test(value))
 
 
 def plain(record: Any) -> Any:

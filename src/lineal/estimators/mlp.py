@@ -1,5 +1,6 @@
 """Multi-layer perceptrons: stacked neurons, trained by backpropagation."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
-from lineal.engine.arrays import Floats
+from lineal.engine.arrays import Floats, Indices
 from lineal.engine.losses import Logistic, Softmax, Squared
 from lineal.engine.matrices.scaling import RunningMoments, UnusableValues
 from lineal.engine.solvers.descent import backpropagation, network
@@ -26,6 +27,7 @@ from lineal.estimators.descent import (
     DescentClassifier,
     DescentRegressor,
     Job,
+    or_named,
     plain,
 )
 from lineal.estimators.inputs import check_features, check_numeric_target, refuse_values
@@ -35,6 +37,8 @@ from lineal.estimators.predictions import log_probabilities, probabilities
 _USUAL_BATCH = 200
 # With fewer rows than this, a tenth of them is too few to judge by.
 _LEAST_ROWS_TO_VALIDATE = 200
+# A network can linger for this many steps at the best straight line before it finds the curve.
+_PATIENT_EPOCHS, _PATIENT_STEPS = 10, 200
 
 _BELOW_ONE = parameters.number("a number from 0 to below 1", lambda value: 0 <= value < 1)
 _RULES = RULES | {
@@ -45,15 +49,11 @@ _RULES = RULES | {
     "activation": one_of(*ACTIVATIONS),
     "solver": one_of("adam", "sgd"),
     "standardize": BOOLEAN,
-    "batch_size": Rule(
-        f"{COUNT.description}, 'auto' or 'full'",
-        lambda value: COUNT.test(value) or one_of("auto", "full").test(value),
-    ),
+    "batch_size": or_named(COUNT, "auto", "full"),
     "learning_rate": one_of("constant", "invscaling", "adaptive"),
     "learning_rate_init": parameters.POSITIVE,
-    "early_stopping": Rule(
-        "True, False or 'auto'", lambda value: BOOLEAN.test(value) or one_of("auto").test(value)
-    ),
+    "early_stopping": or_named(BOOLEAN, "auto"),
+    "n_iter_no_change": or_named(COUNT, "auto"),
     "momentum": parameters.FRACTION,
     "nesterovs_momentum": BOOLEAN,
     "beta_1": _BELOW_ONE,
@@ -79,8 +79,8 @@ class _MLP(Descent, BaseEstimator):
     beta_1: float = 0.9
     beta_2: float = 0.999
     epsilon: float = 1e-8
-    max_iter: int = 500
-    n_iter_no_change: int = 10
+    max_iter: int = 1000
+    n_iter_no_change: int | str = "auto"
     early_stopping: bool | str = "auto"
 
     _rules = _RULES
@@ -102,6 +102,17 @@ class _MLP(Descent, BaseEstimator):
             return n_rows >= _LEAST_ROWS_TO_VALIDATE and self.tol is not None and not streaming
         return super()._validates(n_rows, streaming)
 
+    def _patience(self, parts: list[Indices]) -> int:
+        if self.n_iter_no_change != "auto":
+            return super()._patience(parts)
+        steps = math.ceil(len(parts[0]) / self._batch_rows(len(parts[0])))
+        # Only with validation rows is waiting free of risk, as the best epoch is kept.
+        return max(_PATIENT_EPOCHS, _PATIENT_STEPS // steps if len(parts) > 1 else 0)
+
+    def _batch_rows(self, n_rows: int) -> int:
+        named: dict[int | str, int] = {"auto": _USUAL_BATCH, "full": n_rows}
+        return int(named.get(self.batch_size, self.batch_size))
+
     def _train(self, job: Job, advance: Callable[[int, int], None]) -> History:
         y = job.y.reshape(len(job.y), -1)
         settings = self._settings(job, y.shape[1])
@@ -119,7 +130,6 @@ class _MLP(Descent, BaseEstimator):
         optimiser: Optimiser = Adam(self.beta_1, self.beta_2, self.epsilon)
         if self.solver == "sgd":
             optimiser = Momentum(self.momentum, bool(self.nesterovs_momentum))
-        named_sizes: dict[int | str, int] = {"auto": _USUAL_BATCH, "full": len(job.y)}
         return NetworkSettings(
             loss=loss,
             widths=[job.X.shape[1], *hidden, n_targets * loss.outputs],
@@ -128,7 +138,7 @@ class _MLP(Descent, BaseEstimator):
             standardize=bool(self.standardize),
             optimiser=optimiser,
             schedule=named_schedule(self.learning_rate, self.learning_rate_init, self.power_t),
-            batch_size=int(named_sizes.get(self.batch_size, self.batch_size)),
+            batch_size=self._batch_rows(len(job.y)),
             shuffle=bool(self.shuffle),
             seed=job.seed,
             epochs=job.epochs,
@@ -204,11 +214,11 @@ class MLPClassifier(ClassifierMixin, _MLP, DescentClassifier):
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class, for each row."""
-        return probabilities(self._outputs(X))
+        return probabilities(self._outputs(X).astype(np.float64, copy=False))
 
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithms of `predict_proba`."""
-        return log_probabilities(self._outputs(X))
+        return log_probabilities(self._outputs(X).astype(np.float64, copy=False))
 
     def _row_loss(self) -> RowLoss:
         return Logistic() if len(self.classes_) == 2 else Softmax(len(self.classes_))

@@ -112,9 +112,7 @@ def _after_jump(
     have changed, when the old coefficients would be too large for any step to undo.
     """
     coef, intercept = new.undo(*old.apply(neuron.coef, neuron.intercept))
-    carried = neuron._replace(
-        coef=coef, intercept=intercept, latest=None, clock=neuron.clock._replace(averaged=0)
-    )
+    carried = neuron._replace(coef=coef, intercept=intercept).without_average()
     return min(neuron, carried, key=lambda one: loss_of(one, X, y, weight, loss))
 
 

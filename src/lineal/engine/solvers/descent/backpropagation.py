@@ -92,6 +92,8 @@ def train(
 
     if earlier is None:
         layers = network.random_layers(settings.widths, settings.activation, settings.seed)
+        if targets is not None:  # A constant target has no scale to judge random outputs by.
+            layers[-1] = Layer(*(part * (targets.variance > 0) for part in layers[-1]))
     else:  # The scaled weights carry over, so a change of units cannot saturate the neurons.
         layers = _Units.of(earlier.moments, earlier.target_moments, settings).apply(earlier.layers)
     trainer, visits = _Trainer(X, y, weight, layers, units.inputs, settings), 0

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from lineal.engine.arrays import EPSILON, Floats
+from lineal.engine.arrays import EPSILON, Floats, Indices
 from lineal.engine.losses import Huber, Logistic, SignedSquared, Softmax, Squared
 from lineal.engine.matrices.rows import product
 from lineal.engine.matrices.scaling import Stored
 from lineal.engine.solvers.descent.batch_loss import RowLoss, mean_loss
 from lineal.engine.solvers.descent.records import Neuron, Settings
 
-_SAMPLE_ROWS = 500
+_SAMPLE_ROWS = 300
 _CLEARLY = 1.02
 
 
@@ -59,8 +59,10 @@ def loses_to_constant(
     loss = settings.loss
     z = best_constant(loss, y, weight) if settings.fit_intercept else np.zeros(loss.outputs)
     # A sample clears nearly every fit, and spares it a pass over all the rows.
-    stride, everything = len(y) // _SAMPLE_ROWS, slice(0, len(y))
-    for rows in [np.arange(0, len(y), stride), everything] if stride > 4 else [everything]:
+    trials: list[slice | Indices] = [slice(0, len(y))]
+    if len(y) > 4 * _SAMPLE_ROWS:
+        trials.insert(0, np.arange(0, len(y), len(y) // _SAMPLE_ROWS))
+    for rows in trials:
         some_y, some_weight = y[rows], weight[rows]
         if some_weight.any():
             constant = _loss_of_constant(z, some_y, some_weight, loss)

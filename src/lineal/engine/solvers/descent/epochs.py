@@ -195,7 +195,7 @@ def _forward(loss: BatchLoss, rows: Sample, start: int, stop: int, model: Linear
 @inlined
 def _gather(values: Floats, order: Indices, start: int, stop: int, out: Floats) -> None:
     for r in range(stop - start):
-        prefetch(values, upcoming(order, start + r))
+        prefetch(values, upcoming(order, start + r), 1)
         out[r] = values[order[start + r]]
 
 

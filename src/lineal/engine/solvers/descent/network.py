@@ -23,24 +23,35 @@ class Layer(NamedTuple):
 
 
 class Activation(NamedTuple):
-    """Both work in place: `apply` on z, and `chain` on a gradient, given what `apply` made."""
+    """Both work in place: `apply` adds the intercept and activates, and `chain` takes a gradient
+    back through that, given its output.
+    """
 
-    apply: Callable[[Reals], object]
+    apply: Callable[[Reals, Reals], None]
     chain: Callable[[Reals, Reals], None]
 
 
-def _logistic(z: Reals) -> None:
-    with np.errstate(over="ignore"):
-        np.exp(np.negative(z, out=z), out=z)
+def _identity(z: Reals, intercept: Reals) -> None:
+    z += intercept
+
+
+def _tanh(z: Reals, intercept: Reals) -> None:
+    z += intercept
+    np.tanh(z, out=z)
+
+
+def _logistic(z: Reals, intercept: Reals) -> None:
+    np.exp(np.subtract(-intercept, z, out=z), out=z)  # An overflow rightly ends as 0.
     z += 1
     np.reciprocal(z, out=z)
 
 
 @kernel
-def _relu(z: Reals) -> None:
-    flat = z.reshape(-1)
-    for i in range(len(flat)):
-        flat[i] = 0 if flat[i] < 0 else flat[i]
+def _relu(z: Reals, intercept: Reals) -> None:
+    for r in range(len(z)):
+        for j in range(len(intercept)):
+            total = z[r, j] + intercept[j]
+            z[r, j] = 0 if total < 0 else total
 
 
 @kernel
@@ -62,9 +73,9 @@ def _chain_tanh(output: Reals, gradient: Reals) -> None:
 
 
 ACTIVATIONS = {
-    "identity": Activation(lambda z: None, lambda output, gradient: None),
+    "identity": Activation(_identity, lambda output, gradient: None),
     "logistic": Activation(_logistic, _chain_logistic),
-    "tanh": Activation(lambda z: np.tanh(z, out=z), _chain_tanh),
+    "tanh": Activation(_tanh, _chain_tanh),
     "relu": Activation(_relu, _chain_relu),
 }
 
@@ -100,9 +111,7 @@ def forward(X: Any, layers: Sequence[Layer], activation: Activation) -> list[Any
     signals = [X]
     for layer in layers:
         z = np.ascontiguousarray(signals[-1] @ layer.coef)
-        z += layer.intercept
-        if layer is not layers[-1]:
-            activation.apply(z)
+        (_identity if layer is layers[-1] else activation.apply)(z, layer.intercept)
         signals.append(z)
     return signals
 

@@ -19,8 +19,8 @@ import numpy as np
 from lineal.engine import threads
 from lineal.engine.arrays import Floats, Indices, read_only
 from lineal.engine.losses import Mistake
-from lineal.engine.matrices.batches import Batches, batches, weight_order
-from lineal.engine.matrices.scaling import RunningMoments, Scaling, Stored, tidy
+from lineal.engine.matrices.batches import Batches, batches, entries_per_row, weight_order
+from lineal.engine.matrices.scaling import Scaling, Stored, tidy
 from lineal.engine.solvers.descent import automatic
 from lineal.engine.solvers.descent.baseline import yardstick
 from lineal.engine.solvers.descent.batch_loss import over_batch
@@ -63,6 +63,8 @@ def train(
     loss, n_rows = settings.loss, len(parts[0])
     batch = min(settings.batch_size or n_rows, n_rows)
     seen = training_weight(weight, parts)
+    if neuron.clock.averaged and not settings.average_from:  # Averaging was turned off midway.
+        neuron = neuron.without_average()
     neuron = neuron._replace(
         rows_seen=neuron.rows_seen + n_rows, weight_seen=neuron.weight_seen + float(seen.sum())
     )
@@ -88,7 +90,7 @@ def train(
         settings.shuffle and batch < n_rows,
         settings.seed,
         settings.average_from,
-        _settling_period(neuron.moments, X, seen) if len(weights.l1) or len(weights.l2) else 0,
+        _settling_period(X) if len(weights.l1) or len(weights.l2) else 0,
         0.5 if settings.schedule is None and not settings.streaming else 1.0,
         # A plain perceptron that makes no mistake in an epoch will never move again.
         isinstance(loss, Mistake) and not (settings.l1 or settings.l2 or settings.average_from),
@@ -140,10 +142,9 @@ def _working_weights(neuron: Neuron, layout: _Layout, settings: Settings) -> Wei
     return Weights(values, sums, neuron.coef.size, 0.0 if len(l2) else settings.l2, l2, l1, paid)
 
 
-def _settling_period(moments: RunningMoments | None, X: Stored, weight: Floats) -> int:
+def _settling_period(X: Stored) -> int:
     """Settling reads every weight, so it waits for rows that hold twice as many entries."""
-    filled = (moments or RunningMoments.of(X, weight)).filled
-    return max(round(2 * len(filled) / max(float(filled.sum()), 1.0)), _LEAST_ROWS_PER_SETTLING)
+    return max(round(2 * X.shape[1] / max(entries_per_row(X), 1.0)), _LEAST_ROWS_PER_SETTLING)
 
 
 def _sample(X: Batches, rows: Indices, y: Floats, weight: Floats, settings: Settings) -> Sample:

@@ -39,6 +39,10 @@ class Neuron(NamedTuple):
     moments: RunningMoments | None = None
     target: Floats | None = None  # A running median and spread of y, for Huber's loss.
 
+    def without_average(self) -> "Neuron":
+        """Step on from the model itself, and start any average afresh."""
+        return self._replace(latest=None, clock=self.clock._replace(averaged=0))
+
 
 class History(NamedTuple):
     """Each epoch's mean loss, and whether training stopped before its limit made it."""
