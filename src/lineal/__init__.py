@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from lineal import plot as plot
     from lineal.estimators.linear import ElasticNet as ElasticNet
     from lineal.estimators.linear import Lasso as Lasso
     from lineal.estimators.linear import LinearRegression as LinearRegression
@@ -45,6 +46,7 @@ _HOMES = {
     "Summary": "inference",
     "summarize": "inference",
     "fit_table": "study.fit",
+    "plot": "plot",
     "load": "store.model_file",
     "save": "store.model_file",
     "MLPClassifier": "estimators.mlp",

@@ -8,6 +8,7 @@ import msgspec
 import polars as pl
 
 from lineal.cli import destinations, screen
+from lineal.cli.flags import command_line, given
 from lineal.store.atomic import write_atomically
 from lineal.store.model_file import load, save
 from lineal.study.fit import run_study
@@ -20,20 +21,39 @@ Flags = dict[str, Any]
 
 
 def fit(
-    file: Path, test: Path | None, out: Path | None, force: bool, as_json: bool, flags: Flags
+    file: Path,
+    test: Path | None,
+    out: Path | None,
+    force: bool,
+    as_json: bool,
+    report: bool,
+    flags: Flags,
 ) -> None:
     options = Options(**flags, verbose=sys.stderr.isatty())
     inputs = [file] if test is None else [file, test]
     for path in inputs:
         path.stat()
-    destinations.check_run_folder(out, inputs, force)
-    _deliver(run_study(file, test, options), out, file.stem, as_json)
+    destinations.check_run_folder(out, inputs, force, report)
+    model = run_study(file, test, options, diagnosed=report)
+    _deliver(model, out, file.stem, as_json, command_line(file, flags | given({"test": test})))
 
 
-def demo(name: str, out: Path | None, force: bool, as_json: bool) -> None:
+def compare(file: Path, as_json: bool, flags: Flags) -> None:
+    from lineal.study.compare import compare
+    from lineal.views.comparison import comparison_table
+
+    comparison = compare(file, Options(**flags, verbose=sys.stderr.isatty()))
+    if as_json:
+        screen.show_json(comparison)
+    else:
+        screen.show(comparison_table(comparison))
+    screen.show_messages("warning", comparison.warnings)
+
+
+def demo(name: str, out: Path | None, force: bool, as_json: bool, report: bool) -> None:
     from sklearn.datasets import load_breast_cancer, load_diabetes
 
-    destinations.check_run_folder(out, [], force)
+    destinations.check_run_folder(out, [], force, report)
     if name == "diabetes":
         data = load_diabetes(scaled=False)
         target = pl.Series("progression", data.target)
@@ -42,7 +62,8 @@ def demo(name: str, out: Path | None, force: bool, as_json: bool) -> None:
         target = pl.Series("diagnosis", data.target_names[data.target])
     table = pl.DataFrame(data.data, schema=list(map(str, data.feature_names)), orient="row")
     options = Options(target=target.name, verbose=sys.stderr.isatty())
-    _deliver(run_study(table.with_columns(target), None, options), out, name, as_json)
+    model = run_study(table.with_columns(target), None, options, diagnosed=report)
+    _deliver(model, out, name, as_json, f"lineal demo {name}")
 
 
 def predict(
@@ -70,19 +91,33 @@ def evaluate(model_path: Path, file: Path, as_json: bool, flags: Flags) -> None:
     screen.show_messages("warning", evaluation.warnings)
 
 
-def _deliver(model: TableModel, out: Path | None, name: str, as_json: bool) -> None:
+def _deliver(model: TableModel, out: Path | None, name: str, as_json: bool, command: str) -> None:
     path = destinations.make_run_folder(out, name) / destinations.MODEL_FILE
     save(model, path)
+    report = _write_report(model, path.parent, command)
     if as_json:
         terms = model.summary and model.summary.to_frame("polars").to_dicts()
-        extras = {"coefficients": terms, "model_file": str(path)}
+        extras = {"coefficients": terms, "model_file": str(path), "report_file": report}
         screen.show_json(msgspec.structs.asdict(model.study) | extras)
     else:
         screen.show(terminal.verdict(model.study), "")
         if model.summary is not None:
             screen.show(terminal.plain(str(model.summary)), "", wrap=False)
         screen.show(terminal.closing_line(model.study, str(path)), wrap=False)
+        if report:
+            screen.show(terminal.plain(f"The report is {report}"), wrap=False)
     screen.show_messages("warning", model.study.warnings)
+
+
+def _write_report(model: TableModel, folder: Path, command: str) -> str | None:
+    destinations.remove_earlier_report(folder)
+    if model.diagnosis is None:
+        return None
+    from lineal.views.report import render_report  # only a report needs matplotlib
+
+    with write_atomically(path := folder / destinations.REPORT_FILE) as file:
+        file.write(render_report(model.study, model.diagnosis, command).encode(errors="replace"))
+    return str(path)
 
 
 def _model_file(path: Path) -> Path:

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 import lineal
-from lineal.cli.flags import COLUMNS, MODEL, READING, SPLIT, given, with_flags
+from lineal.cli.flags import COLUMNS, EVERY_MODEL, MODEL, READING, SPLIT, given, with_flags
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -25,6 +25,7 @@ RunFolder = Annotated[
     typer.Option(metavar="DIR", help="Where to save. By default a new folder in lineal-runs."),
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace what is at --out.")]
+NoReport = Annotated[bool, typer.Option("--no-report", help="Write no report.html.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
@@ -64,10 +65,18 @@ def fit(
     out: RunFolder = None,
     force: Force = False,
     json: Json = False,
+    no_report: NoReport = False,
     **flags: Any,
 ) -> None:
-    """Clean, split, tune and score, then refit on all rows and save the model."""
-    _actions().fit(file, test, out, force, json, given(flags))
+    """Clean, split, tune and score, then refit on all rows and save the model and its report."""
+    _actions().fit(file, test, out, force, json, not no_report, given(flags))
+
+
+@app.command()
+@with_flags(COLUMNS, EVERY_MODEL, SPLIT, READING)
+def compare(file: File, json: Json = False, **flags: Any) -> None:
+    """Score linear models, nearest neighbours and a small network on the same folds."""
+    _actions().compare(file, json, given(flags))
 
 
 @app.command()
@@ -99,9 +108,10 @@ def demo(
     out: RunFolder = None,
     force: Force = False,
     json: Json = False,
+    no_report: NoReport = False,
 ) -> None:
     """Do the whole job on a bundled data set."""
-    _actions().demo(name, out, force, json)
+    _actions().demo(name, out, force, json, not no_report)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -1,17 +1,19 @@
 """Where output goes, checked before the work starts so that nothing is lost or wasted."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from itertools import count
 from pathlib import Path
 
 MODEL_FILE = "model.json"
+REPORT_FILE = "report.html"
+_REPORT_MARK = b'<meta name="generator" content="lineal">'
 _RUNS = Path("lineal-runs")
 _PREDICTIONS_HEADER = re.compile(rb'(.*,)?prediction(,"?probability_.*)?\n')
 
 
-def check_run_folder(out: Path | None, inputs: Iterable[Path], force: bool) -> None:
+def check_run_folder(out: Path | None, inputs: Sequence[Path], force: bool, report: bool) -> None:
     if out is None:
         return
     if out.exists() and not out.is_dir():
@@ -19,6 +21,19 @@ def check_run_folder(out: Path | None, inputs: Iterable[Path], force: bool) -> N
     _check_not_an_input(out / MODEL_FILE, inputs)
     if (out / MODEL_FILE).exists() and not force:
         raise ValueError(f"{out} holds an earlier model. Pass --force to replace it.")
+    if report and (out / REPORT_FILE).exists():
+        _check_not_an_input(out / REPORT_FILE, inputs)
+        if not force:
+            raise ValueError(f"{out} holds a {REPORT_FILE}. Pass --force to replace it.")
+
+
+def remove_earlier_report(folder: Path) -> None:
+    """It describes a model that is being replaced. A page that is not lineal's stays."""
+    if (path := folder / REPORT_FILE).is_file():
+        with path.open("rb") as file:
+            is_ours = _REPORT_MARK in file.read(200)
+        if is_ours:
+            path.unlink()
 
 
 def make_run_folder(out: Path | None, name: str) -> Path:

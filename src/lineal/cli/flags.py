@@ -1,7 +1,9 @@
 """The flags that commands share, in groups. Each becomes the study option of the same name."""
 
+import shlex
 from collections.abc import Callable
 from inspect import Parameter, signature
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 import typer
@@ -44,6 +46,15 @@ def given(flags: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in flags.items() if value is not None}
 
 
+def command_line(file: Path, flags: dict[str, Any]) -> str:
+    """The `lineal fit` command that has these flags, quoted for a shell."""
+    words = ["lineal", "fit", f"./{file}" if str(file).startswith("-") else str(file)]
+    for name, given in flags.items():
+        for value in given if isinstance(given, list) else [given]:
+            words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
+    return shlex.join(words)
+
+
 COLUMNS = _group(
     "Columns",
     target=(str, "NAME", "The column to predict: its name, its position, or 'last'."),
@@ -70,6 +81,7 @@ MODEL = _group(
     weight=(str, "NAME", "The column of row weights."),
     class_weight=(str, "SPEC", "'balanced', or pairs such as 'yes=5,no=1'."),
 )
+EVERY_MODEL = [flag for flag in MODEL if flag.name in ("degree", "weight")]
 SPLIT = _group(
     "Split",
     test_size=(float, "SHARE", "The share of rows to hold out: 0.2 by default."),

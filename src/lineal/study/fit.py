@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from lineal.progress import progress_bar
 from lineal.study.coefficients import coefficient_table
 from lineal.study.design import Design, make_design, read_dataset
+from lineal.study.diagnosis import diagnose
 from lineal.study.families import Candidate, choose_candidate
 from lineal.study.fingerprint import fingerprint_of
 from lineal.study.model import TableModel
@@ -39,7 +41,9 @@ def fit_table(
     return model
 
 
-def run_study(source: Source, test_source: Source | None, options: Options) -> TableModel:
+def run_study(
+    source: Source, test_source: Source | None, options: Options, *, diagnosed: bool = False
+) -> TableModel:
     notes = Notes()
     schema, candidate, design = _prepare(source, test_source, options, notes)
     train, test, whole = design.train, design.test, design.whole
@@ -77,7 +81,7 @@ def run_study(source: Source, test_source: Source | None, options: Options) -> T
         decisions=notes.merged_decisions(),
         warnings=notes.warnings,
     )
-    return TableModel(
+    model = TableModel(
         schema,
         design.recipe,
         final,
@@ -88,6 +92,10 @@ def run_study(source: Source, test_source: Source | None, options: Options) -> T
         held_out=HeldOut(test.data.row_numbers, test.data.y, test.data.weights, outputs),
         summary=summary,
     )
+    if not diagnosed:
+        return model
+    with progress_bar("Examining the model", options.verbose):
+        return replace(model, diagnosis=diagnose(model, scored, train, test))
 
 
 def _prepare(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 from numpy.typing import NDArray
@@ -24,6 +24,9 @@ from lineal.tables.notes import Notes, quote
 from lineal.tables.options import ReadOptions
 from lineal.tables.surprises import Surprises
 from lineal.tables.table import Floats, Table
+
+if TYPE_CHECKING:
+    from lineal.study.diagnosis import Diagnosis
 
 _CHUNK_ROWS = 100_000
 
@@ -50,6 +53,7 @@ class TableModel:
     ids: list[str] = field(default_factory=list)
     held_out: HeldOut | None = None
     summary: Summary | None = None  # for a model without a penalty
+    diagnosis: "Diagnosis | None" = None  # for a report
 
     def __repr__(self) -> str:
         study = self.study

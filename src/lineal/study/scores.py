@@ -34,6 +34,11 @@ def score(data: Dataset, outputs: Outputs) -> tuple[Scores, Intervals]:
     return scores, {name: interval for name, interval in found.items() if interval}
 
 
+def leading_metric(n_classes: int) -> str:
+    """The one score that a verdict, a curve or a comparison goes by."""
+    return "r2" if not n_classes else "roc_auc" if n_classes == 2 else "accuracy"
+
+
 def mean_scores(folds: list[Scores]) -> Scores:
     known = {name: [s for fold in folds if (s := fold[name]) is not None] for name in folds[0]}
     return {name: float(np.mean(values)) if values else None for name, values in known.items()}

@@ -1,6 +1,5 @@
 """The verdict of a study, on one screen. Every string is `Text`, so none is read as markup."""
 
-from collections import Counter
 from collections.abc import Iterable
 
 from rich.console import Group, RenderableType
@@ -8,8 +7,9 @@ from rich.table import Table
 from rich.text import Text
 
 from lineal.study.records import Evaluation, Scores, Study
-from lineal.tables.notes import Decision, count
-from lineal.views.text import METRIC_NAMES, figure, printable
+from lineal.tables.notes import Decision
+from lineal.views.text import printable
+from lineal.views.verdict import in_words, score_table, study_decisions, title
 
 _MOST_NAMES = 3
 
@@ -17,10 +17,11 @@ _MOST_NAMES = 3
 def verdict(study: Study) -> RenderableType:
     return Group(
         _title(study),
+        plain(in_words(study)),
         "",
         _score_table(study, "held-out", study.cv),
         "",
-        _decision_table([*_study_decisions(study), *study.decisions]),
+        _decision_table([*study_decisions(study), *study.decisions]),
     )
 
 
@@ -47,41 +48,18 @@ def plain(text: str, style: str = "") -> Text:
 
 
 def _title(scored: Evaluation) -> Text:
-    return plain(f"{scored.target}: {scored.task} on {count(scored.rows, 'row')}", "bold")
+    return plain(title(scored), "bold")
 
 
 def _score_table(evaluation: Evaluation, heading: str, cv: Scores) -> Table:
+    headings, *rows = score_table(evaluation, heading, cv)
     table = Table(box=None, pad_edge=False, header_style="dim")
     table.add_column()
-    for name in (heading, "95% interval", *["CV"] * bool(cv), "baseline"):
+    for name in headings[1:]:
         table.add_column(name, justify="right", style="bold" if name == heading else "")
-    for metric, name in METRIC_NAMES.items():
-        if evaluation.test.get(metric) is not None:
-            table.add_row(
-                name,
-                figure(evaluation.test[metric]),
-                " to ".join(map(figure, evaluation.intervals.get(metric, [None]))),
-                *[figure(cv.get(metric))] * bool(cv),
-                figure(evaluation.baseline[metric]),
-            )
+    for row in rows:
+        table.add_row(*row)
     return table
-
-
-def _study_decisions(study: Study) -> list[Decision]:
-    settings = [f"{name} = {value:.3g}" for name, value in study.parameters.items()]
-    model, flags = ", ".join([study.model, *settings]), "--model"
-    if study.tuning is not None:
-        model += f" (tuned by {study.folds}-fold CV)"
-        flags += f", --{study.tuning.parameter}"
-    task = f"has {len(study.classes)} classes" if study.classes else "is a quantity"
-    used = Counter(kind for kind in study.columns.values() if kind != "dropped")
-    kinds = ", ".join(f"{number:,} {kind}" for kind, number in used.items())
-    return [
-        Decision(model, flags),
-        Decision(f"held out {count(study.test_rows, 'row')}: {study.split}", "--time, --group"),
-        Decision(f"the target {task}", "--task"),
-        Decision(f"columns: {kinds}; {count(study.features, 'feature')}", "--drop, --text"),
-    ]
 
 
 def _decision_table(decisions: Iterable[Decision]) -> Table:

@@ -1,0 +1,63 @@
+"""Which columns a model leans on: how much its held-out score suffers when one is shuffled."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from lineal.study.design import Rows
+from lineal.study.effects import moments
+from lineal.study.scores import score
+from lineal.study.shapes import largest
+from lineal.study.training import outputs_of
+from lineal.tables.table import Floats, Matrix
+
+_SHORTLIST = 30
+# Few rows are each shuffled several times, so that the answer does not hang on one shuffle.
+_FEWEST_SWAPS = 2_000
+_MOST_ENTRIES = 1_000_000
+
+
+class Importance(NamedTuple):
+    """The columns that matter most, each with how much worse `metric` gets without it."""
+
+    metric: str
+    losses: dict[str, float]
+
+
+def find_importance(model: Any, columns: list[str], test: Rows, n_classes: int) -> Importance:
+    """`columns` names the column that each feature came from."""
+    names, owners = np.unique(np.array(columns, dtype=object), return_inverse=True)
+    n_rows = len(test.data)
+    copies = max(min(_FEWEST_SWAPS // n_rows, _MOST_ENTRIES // max(test.X.size, 1)), 1)
+    rows = np.tile(np.arange(n_rows), copies)
+    X, data = test.X[rows], test.data[rows]
+    donors = X[np.random.default_rng(0).permutation(len(rows))]
+    intact = score(data, outputs_of(model, X, n_classes))[0]
+    metric = next(name for name in ("r2", "rmse", "log_loss", "accuracy") if _has(intact, name))
+    sign = -1 if metric in ("r2", "accuracy") else 1
+
+    def loss(owner: int) -> float:
+        outputs = outputs_of(model, _swapped(X, donors, owners == owner), n_classes)
+        return sign * ((score(data, outputs)[0][metric] or 0) - (intact[metric] or 0))
+
+    shortlist = largest(np.bincount(owners, _reach(model, X) ** 2).astype(float), _SHORTLIST)
+    losses = {str(names[owner]): loss(int(owner)) for owner in shortlist}
+    ranked = sorted(losses.items(), key=lambda pair: -pair[1])
+    return Importance(metric, {name: lost for name, lost in ranked if lost > 0})
+
+
+def _has(scores: dict[str, float | None], metric: str) -> bool:
+    return scores.get(metric) is not None
+
+
+def _reach(model: Any, X: Matrix) -> Floats:
+    """How far each feature moves the neurons that it feeds."""
+    weights = np.atleast_2d(model.coef_).T if hasattr(model, "coef_") else model.coefs_[0]
+    return np.asarray(np.linalg.norm(weights, axis=1) * moments(X)[1])
+
+
+def _swapped(X: Matrix, donors: Matrix, features: Any) -> Matrix:
+    if not sparse.issparse(X):
+        return np.where(features, donors, X)
+    return sparse.csr_array(X.multiply(~features) + donors.multiply(features))
