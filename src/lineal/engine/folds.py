@@ -9,7 +9,7 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -60,10 +60,13 @@ class ListedSplits(NamedTuple):
         return len(self.pairs)
 
     def train(self, block: Block, fold: int) -> Floats:
-        return 1.0 * np.bincount(self.pairs[fold][0], minlength=self.n_rows)[block.key]
+        return self._counts(self.pairs[fold][0], block)
 
     def test(self, block: Block, fold: int) -> Floats:
-        return 1.0 * np.bincount(self.pairs[fold][1], minlength=self.n_rows)[block.key]
+        return self._counts(self.pairs[fold][1], block)
+
+    def _counts(self, rows: Indices, block: Block) -> Floats:
+        return np.bincount(rows, minlength=self.n_rows)[block.key].astype(np.float64)
 
 
 class Trial(NamedTuple):
@@ -137,13 +140,11 @@ class CrossValidation:
                 scores.append(self._scores(fold, [solution.coef for solution in batch]))
             return np.concatenate(scores)
 
-        jobs = [lambda: list(path(self.whole))]
-        jobs += [functools.partial(score, fold) for fold in range(self.splits.n_folds)]  # type: ignore[misc]
-        whole, *scores = (
-            threads.each(lambda job: job(), jobs)
-            if self._folds_in_parallel()
-            else [job() for job in jobs]
-        )
+        def job(fold: int | None) -> Any:
+            return list(path(self.whole)) if fold is None else score(fold)
+
+        jobs = [None, *range(self.splits.n_folds)]
+        whole, *scores = threads.each(job, jobs) if self._folds_in_parallel() else map(job, jobs)
         scored = np.array([row for row in scores if not np.isnan(row).any()])
         errors = np.zeros(len(strengths))
         if len(scored) > 1:

@@ -176,4 +176,4 @@ def _add_gradient(chunk: Block, slope: Floats, out: Floats) -> None:
 
 def _least_rows(coefs: Floats) -> int:
     """Rows in a chunk that repay the cost of reading and adding up the coefficients."""
-    return 64 * coefs.shape[1]
+    return 64 * len(coefs[0])

@@ -65,9 +65,8 @@ def strongest_pull(problem: Problem, terms: Terms, effort: Effort) -> float:
     theta = problem.null_theta
     if len(free):
         narrow = problem.take_columns(free), terms.take_columns(free)
-        coef = np.zeros(problem.shape)
-        coef[[0, *(free + 1)]] = next(solve_path(*narrow, np.zeros(1), None, effort)).coef
-        theta = problem.to_theta(coef)
+        solution = next(solve_path(*narrow, np.zeros(1), None, effort))
+        theta = problem.to_theta(solution.widened(free, problem).coef)
     if problem.moments.gram is not None:
         gram_matrix, cross = problem.normal_equations
         gradient = np.vstack([np.zeros(cross.shape[1]), gram_matrix @ theta[1:] - cross])
@@ -84,6 +83,8 @@ def _solve(
     if problem.is_quadratic and nothing_to_fit and not finds_rank:
         constant = Solution(problem.to_coef(problem.null_theta), Gap(0.0, 0.0), 1, "constant")
         return iter([constant] * len(strengths))
+    if costs.is_sparse(problem.rows) and 2 * np.count_nonzero(problem.scale) < len(problem.scale):
+        return _solve_live_columns(problem, terms, strengths, start, effort)
     if terms.is_smooth:
         return _solve_smooth(problem, terms, strengths, start, effort)
     if problem.is_quadratic and problem.shape[1] > 1:
@@ -91,6 +92,17 @@ def _solve(
     if _needs_working_set(problem.rows, problem.shape[1], len(strengths), problem.is_quadratic):
         return working_set.solve_path(_solve_narrow, problem, terms, strengths, start, effort)
     return _solve_narrow(problem, terms, strengths, start, effort)
+
+
+def _solve_live_columns(
+    problem: Problem, terms: Terms, strengths: Floats, start: Floats | None, effort: Effort
+) -> Iterator[Solution]:
+    """Hashed features leave most columns empty, and work on those would swamp the passes."""
+    live = np.flatnonzero(problem.scale)
+    rows = np.concatenate([[0], live + 1])
+    narrow = problem.take_columns(live), terms.take_rows(rows)
+    for solution in _solve(*narrow, strengths, None if start is None else start[rows], effort):
+        yield solution.widened(live, problem)
 
 
 def _solve_narrow(

@@ -1,7 +1,5 @@
 """The elastic net. Ridge and lasso are its two ends."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +37,7 @@ class Terms(NamedTuple):
 
     @property
     def unpenalised(self) -> Mask:
-        return (self.l1 == 0) & (self.l2 == 0)
+        return np.asarray((self.l1 == 0) & (self.l2 == 0))
 
     def value(self, theta: Floats) -> float:
         if self.is_smooth:

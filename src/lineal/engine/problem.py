@@ -112,11 +112,11 @@ class Problem:
         raw_rows = rows if self.rows is self.raw_rows else change(self.raw_rows)
         return replace(self, rows=rows, raw_rows=raw_rows)
 
-    @property
+    @cached
     def is_quadratic(self) -> bool:
         return isinstance(self.loss, Squared)
 
-    @property
+    @cached
     def weight(self) -> float:
         return self.moments.x.weight
 
@@ -128,6 +128,10 @@ class Problem:
     @cached
     def centre(self) -> Floats:
         return self.moments.x.mean * self.fit_intercept
+
+    @cached
+    def _bordered_centre(self) -> Floats:
+        return np.concatenate([[0.0], self.centre])
 
     @cached
     def scale(self) -> Floats:
@@ -205,9 +209,10 @@ class Problem:
         rows, weight = (sample or self).rows, (sample or self).weight
         coef, rough = self.for_rows(theta), sample is not None
         grams = rows.reduce(passes.curvature_grams, self.loss, coef, rough)
-        centre, units = np.concatenate([[0.0], self.centre]), self.units[:, 0] / np.sqrt(weight)
-        for gram in grams:
-            standard.standardise_gram(gram, gram[0].copy(), gram[0, 0], centre, units, gram)
+        centre, units = self._bordered_centre, self.units.ravel()
+        for k in range(len(grams)):
+            gram = grams[k]
+            standard.standardise_gram(gram, gram[0].copy(), gram[0, 0], centre, units, weight, gram)
         size, width = theta.shape
         if width == 1:
             return np.asarray(grams[0])
@@ -239,9 +244,8 @@ class Problem:
         assert moments.gram is not None and moments.cross is not None  # noqa: PT018
         units = self.units[1:]
         gram, sums = np.empty(moments.gram.shape), moments.x.values.copy()
-        standard.standardise_gram(
-            moments.gram, sums, self.weight, self.centre, units[:, 0] / self.weight**0.5, gram
-        )
+        weight, centre = self.weight, self.centre
+        standard.standardise_gram(moments.gram, sums, weight, centre, units.ravel(), weight, gram)
         if not self.is_quadratic:
             return gram, np.empty((len(gram), 0))
         cross = (moments.cross - self.centre[:, None] * moments.y.values) * (units / self.weight)

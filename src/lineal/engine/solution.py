@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineal.engine.arrays import Floats
+from lineal.engine.arrays import Floats, Indices
 from lineal.engine.problem import Problem
 
 # The share of an objective that rounding error blurs.
@@ -62,6 +62,12 @@ class Solution(NamedTuple):
     culprits: tuple[int, ...] = ()
     rank: int | None = None
     root: Floats | None = None
+
+    def widened(self, columns: Indices, problem: Problem) -> "Solution":
+        """This solution of some of the problem's columns, as a solution of the whole."""
+        coef = np.zeros(problem.shape)
+        coef[0], coef[columns + 1] = self.coef[0], self.coef[1:]
+        return self._replace(coef=coef, culprits=tuple(columns[list(self.culprits)].tolist()))
 
     @staticmethod
     def side_by_side(solutions: "Sequence[Solution]") -> "Solution":

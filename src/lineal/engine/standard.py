@@ -39,10 +39,17 @@ def standardise_sums(total: Floats, centre: Floats, units: Floats, weight: float
 
 @flat_kernel
 def standardise_gram(
-    gram: Floats, sums: Floats, total: float, centre: Floats, units: Floats, out: Floats
+    gram: Floats,
+    sums: Floats,
+    total: float,
+    centre: Floats,
+    units: Floats,
+    weight: float,
+    out: Floats,
 ) -> None:
-    """From X'WX, X'W1 and 1'W1, the same product of the columns (X - centre) units."""
+    """From X'DX, X'D1 and 1'D1, the same product of the standard columns, over `weight`."""
     for i in range(len(gram)):
         row, result, excess = gram[i], out[i], sums[i] - total * centre[i]
+        own_centre, own_unit = centre[i], units[i] / weight
         for j in range(len(row)):
-            result[j] = (row[j] - centre[i] * sums[j] - excess * centre[j]) * units[i] * units[j]
+            result[j] = (row[j] - own_centre * sums[j] - excess * centre[j]) * own_unit * units[j]

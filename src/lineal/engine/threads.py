@@ -54,7 +54,7 @@ def using(n_jobs: int | None) -> Iterator[None]:
             _set_blas([1] * len(_blas()))
         _process.blas_holders += 1
         # BLAS's own setting already reflects affinity, OMP_NUM_THREADS and joblib's limits.
-        available = max(_process.blas_threads, default=os.cpu_count() or 1)
+        available = max(_process.blas_threads or [os.cpu_count() or 1])
     try:
         wanted = n_jobs or -1
         _caller.threads = wanted if wanted > 0 else max(1, available + 1 + wanted)
@@ -80,10 +80,15 @@ def lent_to_blas(order: int) -> Iterator[None]:
         _set_blas([1] * len(_blas()))
 
 
-def each(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`function` of every item, in order, on the allowed threads. Nested calls are serial."""
+def stop_if_cancelled() -> None:
+    """End this thread's work if that of another, begun with it, has failed or been interrupted."""
     if _caller.cancelled is not None and _caller.cancelled.is_set():
         raise CancelledError
+
+
+def each(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`function` of every item, in order, on the allowed threads. Nested calls are serial."""
+    stop_if_cancelled()
     helpers = min(count(), len(items)) - 1
     if helpers <= 0:
         return [function(item) for item in items]

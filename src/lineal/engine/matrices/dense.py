@@ -30,11 +30,7 @@ class Dense:
     def __init__(self, values: NDArray[Any], shift: Floats | None = None) -> None:
         self.values = values
         self.shift = shift
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        rows, columns = self.values.shape
-        return rows, columns
+        self.shape = values.shape[0], values.shape[1]
 
     @cached
     def size(self) -> Size:

@@ -41,7 +41,8 @@ class Block(NamedTuple):
 
         Pieces with no weight are skipped. `compact` also leaves out single rows that have none.
         """
-        if least_rows is None and self.X.is_loaded and len(self.y):
+        whole = least_rows is None or (len(self.y) <= least_rows and self.weight.all())
+        if whole and self.X.is_loaded and len(self.y):
             yield self
             return
         for rows in self.X.ranges(least_rows or 32):
@@ -85,7 +86,8 @@ class Rows(ABC):
 
     @cached
     def size(self) -> Size:
-        return self.reduce(lambda block: block.X.size)
+        size: Size = self.reduce(lambda block: block.X.size)
+        return size
 
     def take_columns(self, columns: Indices) -> "Rows":
         return self.derive(
@@ -113,6 +115,9 @@ class LocalRows(Rows):
         *args: Any,
         combine: Callable[[Result, Result], Result] = add,
     ) -> Result:
+        if len(self.blocks) == 1:
+            threads.stop_if_cancelled()
+            return function(self.blocks[0], *args)
         parts = threads.each(lambda block: function(block, *args), self.blocks)
         return functools.reduce(combine, parts)
 

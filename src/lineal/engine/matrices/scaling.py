@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from lineal.engine.arrays import Floats, Indices, Mask, read_only
 from lineal.engine.jit import kernel
-from lineal.engine.matrices.base import Compressed
 from lineal.engine.matrices.dense import Dense
 from lineal.engine.matrices.sparse import Sparse
+from lineal.engine.matrices.sweep import Compressed
 
 Stored = Dense | Sparse
 Reals = NDArray[Any]  # float32 or float64

@@ -51,7 +51,7 @@ def smaller_side(problem: Problem, terms: Terms, weakest: float) -> Basis | None
     penalised = bool(l2.any())
     free = np.flatnonzero((l2 == 0) & (units > 0) & penalised)
     # In these multiples of the user's columns, the penalty is the plain sum of squares.
-    stretch = units * np.sqrt(reciprocal(terms.l2[1:, 0])) if penalised else 1.0 * (units > 0)
+    stretch = units * np.sqrt(reciprocal(terms.l2[1:, 0])) if penalised else np.sign(units)
     weight = np.concatenate([block.weight for block in blocks])
     span = _span_by_inner_products(problem, stretch, weight, weakest if penalised else 0.0)
     if span is None and penalised and isinstance(blocks[0].X, Dense):
@@ -114,7 +114,7 @@ def _span_by_inner_products(
             [Block(X, y, np.ones(len(y))) for X, y in zip(parts, shares, strict=True)]
         )
         total = mixed.reduce(passes.transposed_product)
-        return (total[1:] - np.outer(problem.centre, total[0])) * stretch[:, None]
+        return np.asarray((total[1:] - np.outer(problem.centre, total[0])) * stretch[:, None])
 
     return columns, combine
 

@@ -29,7 +29,7 @@ def is_sparse(rows: Rows) -> bool:
 def iterative_passes(rows: Rows, n_points: int) -> float:
     """About how many passes conjugate gradients take for a path.
 
-    Sparse columns are nearly orthogonal. Dense ones are ever less so as they near the rows in number.
+    Sparse columns are nearly orthogonal, and dense ones less so as they near the rows in number.
     """
     crowding = min(1.0, rows.n_columns / max(rows.size.rows, 1))
     per_fit = 20.0 if is_sparse(rows) else 30 + 150 * crowding**2

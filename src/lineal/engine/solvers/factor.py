@@ -188,7 +188,9 @@ def _triangle(block: Block, centre: Floats, units: Floats) -> Floats:
 
 def _merged(top: Floats, bottom: Floats) -> Floats:
     stacked = np.vstack([top, bottom])
-    return np.linalg.qr(stacked, mode="r") if len(stacked) > stacked.shape[1] else stacked
+    return (
+        np.asarray(np.linalg.qr(stacked, mode="r")) if len(stacked) > stacked.shape[1] else stacked
+    )
 
 
 def _triangular_solve(upper: Floats, right: Floats, transposed: bool) -> Floats:

@@ -54,7 +54,7 @@ class ImplicitCurvature:
         if self._curved is None or self._diagonal is None:
             self._diagonal = self._take_curvature(theta)
 
-        inverse = reciprocal(self._diagonal + terms.l2)
+        inverse = np.ascontiguousarray(reciprocal(self._diagonal + terms.l2))
         enough = 0.0 if self.problem.is_quadratic else _FORCING * _energy(residual, inverse)
         last_product = self.products + self.products_per_step
         self._products_before = self.products
@@ -95,7 +95,7 @@ class ImplicitCurvature:
         sign = None
         if not terms.is_smooth:
             sign = np.sign(np.where(x == 0, -residual, x)) * terms.kinked
-            inverse = inverse * ((sign != 0) | ~terms.kinked)
+            inverse = np.multiply(inverse, (sign != 0) | ~terms.kinked, order="C")
 
         def crossed(step: Floats) -> Mask | None:
             crossing = None if sign is None else sign * (x + step) < 0
@@ -112,11 +112,10 @@ class ImplicitCurvature:
             if curvature <= 0:
                 break
             self._note_curvature(curvature, direction, terms)
-            previous, vectors = (
-                energy,
-                (step, change, remaining, direction, product, ridge, inverse),
+            previous = energy
+            energy = _advance(
+                step, change, remaining, direction, product, ridge, inverse, energy, curvature
             )
-            energy = _advance(*(vector.reshape(-1) for vector in vectors), energy, curvature)
             stale = energy < _FORCING_PER_FACE * first_energy or energy > 0.7 * previous
             if stale and crossed(step) is not None:
                 break
@@ -185,6 +184,9 @@ def _advance(
     curvature: float,
 ) -> float:
     """Move to the minimum along `direction`, turn that for the next move, and return the energy."""
+    step, change, remaining = step.reshape(-1), change.reshape(-1), remaining.reshape(-1)
+    direction, product = direction.reshape(-1), product.reshape(-1)
+    ridge, inverse = ridge.reshape(-1), inverse.reshape(-1)
     length, new_energy = 2 * energy / curvature, 0.0
     for j in range(len(step)):
         step[j] += length * direction[j]

@@ -176,7 +176,7 @@ class _Newton:
 
         Then every row that some direction moves is already classified beyond doubt.
         """
-        if self.problem.is_quadratic or not terms.is_smooth or proposal.decrease > 1e-8 * objective:
+        if proposal.decrease > 1e-8 * objective or self.problem.is_quadratic or not terms.is_smooth:
             return False
         return not terms.l2.any() and self.curvature.is_exact and self.curvature.is_singular
 

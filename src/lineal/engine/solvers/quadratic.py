@@ -61,8 +61,9 @@ class Quadratic:
         self._factored_l2: Floats | None = None
 
     def add_outer(self, vector: Floats, sign: float) -> None:
-        """Add vector vector' to the Hessian, or with a sign of -1 subtract it. The factor follows."""
-        if not _add_outer(self.hessian, self._root, self._active, self._n_active, vector, sign):
+        """Add vector vector' to the Hessian and its factor, or with a sign of -1 subtract it."""
+        active_part = vector[self._active[: self._n_active]]
+        if not _add_outer(self.hessian, self._root, vector, active_part, sign):
             self._factored_l2 = None
 
     @property
@@ -73,23 +74,21 @@ class Quadratic:
 
     def minimise(self, theta: Floats, gradient: Floats, terms: Terms) -> Proposal:
         """`gradient` is that of the loss at `theta`."""
-        width = theta.shape[1]
-        l1, l2, positive = (
-            terms.l1.repeat(width),
-            terms.l2.repeat(width),
-            terms.positive.repeat(width),
-        )
-        start, start_gradient = theta.flatten(), gradient.flatten()
-        x, slope = start.copy(), start_gradient.copy()
-        arguments = self.hessian, l1, l2, positive, x, slope
+        l1, l2, positive = terms.l1, terms.l2, terms.positive
+        if (width := theta.shape[1]) > 1:
+            l1, l2, positive = l1.repeat(width), l2.repeat(width), positive.repeat(width)
+        l1, l2, positive = l1.ravel(), l2.ravel(), positive.ravel()
+        start, start_slope = theta.flatten(), gradient.flatten()
+        x, slope = start.copy(), start_slope.copy()
         if self._factored_l2 is None or self._factored_l2.tobytes() != l2.tobytes():
             if not terms.is_smooth:
-                _descend_coordinates(*arguments)
+                _descend_coordinates(self.hessian, l1, l2, positive, x, slope)
             self._factored_l2, self._n_active = l2, 0
             if len(x) > _SMALL_FACTOR:
                 self._factorise(np.flatnonzero((x != 0) | ((l1 == 0) & ~positive)), l2)
+        factor = self._root, self._active, self._n_active, np.zeros((3, len(x)))
         self._n_active, decrease, doubt = _solve_active_set(
-            *arguments, start, start_gradient, self._root, self._active, self._n_active
+            self.hessian, l1, l2, positive, x, slope, start, start_slope, *factor
         )
         return Proposal(x.reshape(theta.shape), slope.reshape(theta.shape), decrease, doubt)
 
@@ -106,15 +105,11 @@ class Quadratic:
 
 
 @kernel
-def _add_outer(
-    hessian: Floats, root: Floats, active: Indices, count: int, vector: Floats, sign: float
-) -> bool:
+def _add_outer(hessian: Floats, root: Floats, vector: Floats, work: Floats, sign: float) -> bool:
     """False if the factor would lose its digits, and must be formed again."""
     for j in range(len(vector)):
         _add_multiple(hessian[j], vector, sign * vector[j], 0, len(vector))
-    work = np.empty(count)
-    for a in range(count):
-        work[a] = vector[active[a]]
+    count = len(work)
     for a in range(count):
         row, rest = root[a, a:count], work[a:]
         sin = rest[0] / row[0]
@@ -161,11 +156,12 @@ def _solve_active_set(
     root: Floats,
     active: Indices,
     count: int,
+    room: Floats,
 ) -> tuple[int, float, float]:
     """Move x to the minimum. `root` is the upper Cholesky factor for `active[:count]`."""
     size = len(x)
     # A coefficient's sign is 0 outside the active set, and is ignored where there is no kink.
-    sign, residual, work = np.zeros(size), np.empty(size), np.empty(size)
+    sign, residual, work = room[0], room[1], room[2]
     for a in range(count - 1, -1, -1):
         j = active[a]
         if x[j] == 0 and (l1[j] > 0 or positive[j]):
@@ -203,12 +199,12 @@ def _solve_active_set(
             unresolved = max(unresolved, residual[j])
         if unresolved == 0:
             break
-        room = 16 + count // 8
+        places = 16 + count // 8
         for j in range(size):
-            if residual[j] == unresolved or (room > 0 and residual[j] > 0.01 * unresolved):
+            if residual[j] == unresolved or (places > 0 and residual[j] > 0.01 * unresolved):
                 count = _append(hessian, l2, root, active, count, j, work)
                 sign[j] = -math.copysign(1.0, slope[j])
-                room -= 1
+                places -= 1
 
     decrease = 0.0
     for j in range(size):
@@ -284,7 +280,7 @@ def _remove(root: Floats, active: Indices, count: int, position: int) -> int:
     for a in range(position, count):
         active[a] = active[a + 1]
         upper, lower = root[a, a:count], root[a + 1, a:count]
-        radius = math.hypot(upper[0], lower[0])
+        radius = math.sqrt(upper[0] ** 2 + lower[0] ** 2)
         cos, sin = upper[0] / radius, lower[0] / radius
         for b in range(len(upper)):
             upper[b], lower[b] = cos * upper[b] + sin * lower[b], cos * lower[b] - sin * upper[b]

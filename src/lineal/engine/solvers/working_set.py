@@ -66,7 +66,9 @@ def solve_path(
             wanting = pull > strength * (1 + 1e-10) * l1 + noise
             wanting[columns] = False
             iterations += solution.iterations
-            solution = _widened(solution, rows, problem)._replace(iterations=iterations)
+            method = f"working-set {solution.method}"
+            solution = solution.widened(columns, problem)
+            solution = solution._replace(iterations=iterations, method=method, rank=None)
             coef = solution.coef
             if exploring:
                 exploring = wanting.sum() > len(columns) / 4 and iterations < effort.max_iter
@@ -111,13 +113,4 @@ def _strongest(candidates: Mask, strength: Floats, count: int) -> Mask:
     if candidates.sum() <= count:
         return candidates
     cut = np.partition(strength[candidates], -count)[-count]
-    return candidates & (strength >= cut)
-
-
-def _widened(solution: Solution, rows: Indices, problem: Problem) -> Solution:
-    coef = np.zeros(problem.shape)
-    coef[rows] = solution.coef
-    culprits = tuple(int(rows[column + 1]) - 1 for column in solution.culprits)
-    return solution._replace(
-        coef=coef, method=f"working-set {solution.method}", culprits=culprits, rank=None
-    )
+    return np.asarray(candidates & (strength >= cut))
