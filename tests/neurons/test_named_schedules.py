@@ -36,7 +36,7 @@ def assert_same_model(ours, theirs):
         {"learning_rate": "constant", "eta0": 0.02, "alpha": 0.1},
         {"learning_rate": "invscaling", "eta0": 0.05},
         {"learning_rate": "invscaling", "eta0": 0.05, "power_t": 0.4, "fit_intercept": False},
-        {"learning_rate": "constant", "eta0": 0.02, "average": True, "penalty": None},
+        {"learning_rate": "constant", "eta0": 0.02, "average": True, "alpha": 0.1},
         {"learning_rate": "constant", "eta0": 0.02, "average": 150, "penalty": None},
     ],
 )
