@@ -1,26 +1,28 @@
 """What the exact estimators share: their options, one fit, and how its outcome is reported."""
 
 import contextlib
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from lineal.engine import paths, threads
 from lineal.engine.arrays import Floats
 from lineal.engine.penalty import Penalty
 from lineal.engine.problem import Problem, UnusableValuesError
-from lineal.engine.solution import Effort, Solution, Trouble
+from lineal.engine.solution import Effort, Solution
 from lineal.estimators import parameters as rules
-from lineal.estimators.inputs import check_features, column_name, refuse_values
+from lineal.estimators.cautions import warn_of_trouble
 from lineal.estimators.predictions import LinearModel
-from lineal.estimators.training import Training
+from lineal.estimators.training import Training, refuse_features
 from lineal.progress import progress_bar
 
 _GRID = rules.optional(rules.one_or_many(rules.NOT_NEGATIVE))
 _C = rules.number("a number above 0, or inf for no penalty", lambda value: value > 0)
+_FACTORS = rules.Rule(
+    "numbers from 0 to inf",
+    lambda value: (array := np.asarray(value)).dtype.kind in "fiub" and bool((array >= 0).all()),
+)
 _RULES = {
     "alpha": rules.one_or_many(rules.NOT_NEGATIVE),
     "alphas": _GRID,
@@ -33,38 +35,49 @@ _RULES = {
     "l1_ratios": rules.one_or_many(rules.FRACTION),
     "max_iter": rules.optional(rules.COUNT),
     "n_jobs": rules.THREADS,
+    "penalty_factor": rules.optional(_FACTORS),
     "positive": rules.BOOLEAN,
     "rule": rules.one_of("min", "1se"),
-    "standardize": rules.one_or_many(rules.BOOLEAN),
+    "standardize": rules.Rule(
+        "True or False, or one of those for each column",
+        lambda value: np.asarray(value).dtype == bool,
+    ),
     "threshold": rules.FRACTION,
     "tol": rules.NOT_NEGATIVE,
     "warm_start": rules.BOOLEAN,
 }
 _DEFAULT_MAX_ITER = 200
+# All that a fit may see of the one before it.
+_WARM_START = {"coef_", "intercept_"}
 
 
 class ExactModel(LinearModel):
     # Whether the strength weighs the penalty against the total loss rather than the mean.
     _penalty_on_total = False
+    # Whether a y of one column gives a `coef_` of one row, rather than a vector.
+    _keeps_target_axis = False
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's arguments unchanged, as scikit-learn requires."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     @contextlib.contextmanager
     def _fitting(self, X: Any) -> Iterator[None]:
         """Check the parameters and take the threads. A fit that fails changes nothing."""
         rules.check_parameters(self, _RULES)
         before = dict(vars(self))
+        for name in before.keys() - _WARM_START:
+            if name.endswith("_"):
+                delattr(self, name)
         try:
             with threads.using(self.n_jobs):
                 try:
                     yield
                 except UnusableValuesError:
-                    refuse_values(self, check_features(self, X, reset=False))
+                    refuse_features(self, X)
         except BaseException:
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__.clear()
+            self.__dict__.update(before)
             raise
 
     def _effort(self) -> Effort:
@@ -75,8 +88,6 @@ class ExactModel(LinearModel):
             raise ValueError(f"l1_ratio must be one number. Got {l1_ratio!r} instead.")
         factor = getattr(self, "penalty_factor", None)
         factor = self._per_column("penalty_factor", 1.0 if factor is None else factor, np.float64)
-        if not (factor >= 0).all():
-            raise ValueError("penalty_factor must hold numbers from 0 to inf.")
         standardize = self._per_column("standardize", getattr(self, "standardize", False), bool)
         return Penalty(float(l1_ratio), factor, standardize, self.positive, self._penalty_on_total)
 
@@ -103,8 +114,7 @@ class ExactModel(LinearModel):
     def _warm_start(self, problem: Problem) -> Floats | None:
         if not (getattr(self, "warm_start", False) and hasattr(self, "coef_")):
             return None
-        slopes = np.atleast_2d(self.coef_).T
-        start = np.vstack([np.broadcast_to(self.intercept_, slopes.shape[1]), slopes])
+        start = self._get_coef()
         return start if start.shape == problem.shape else None
 
     def _adopt(self, solution: Solution, training: Training) -> None:
@@ -113,7 +123,11 @@ class ExactModel(LinearModel):
         self.gap_ = solution.gap.relative
         self.n_iter_: Any = solution.iterations
         self.solver_ = solution.method
-        self._warn(solution, "The fit")
+        warn_of_trouble(self, solution, "The fit")
+
+    def _get_coef(self) -> Floats:
+        """The fitted model in the engine's form: intercepts in row 0, and a column per output."""
+        return np.vstack([self.intercept_, np.atleast_2d(self.coef_).T])
 
     def _set_coef(self, coef: Floats, training: Training) -> None:
         self.coef_, self.intercept_ = coef[1:].T.copy(), coef[0].copy()
@@ -121,30 +135,5 @@ class ExactModel(LinearModel):
             self.classes_ = training.classes
         elif training.y.ndim == 1:
             self.coef_, self.intercept_ = self.coef_[0], float(coef[0, 0])
-
-    def _warn(self, solution: Solution, subject: str) -> None:
-        if solution.trouble is None:
-            return
-        if solution.trouble is Trouble.SEPARATED:
-            names = ", ".join(column_name(self, column) for column in solution.culprits[:8])
-            message = (
-                f"{subject} has no finite estimate: the classes are separated by column {names}"
-                f"{' and others' * (len(solution.culprits) > 8)}, so the coefficients would grow "
-                "without end. Use a penalty (a finite C), or leave out what separates them."
-            )
-        else:
-            message = (
-                f"{subject} is not known to be within tol={self.tol:g} of the optimum (the "
-                f"evidence allows {solution.gap.relative:.1e}): {_CAUSES[solution.trouble]}"
-            )
-        warnings.warn(message, ConvergenceWarning, stacklevel=4)
-
-
-_CAUSES = {
-    Trouble.ITERATIONS: "it reached max_iter. Raise max_iter, or strengthen the penalty.",
-    Trouble.COLLINEAR: (
-        "some columns are so nearly dependent that rounding hides their effect. Drop the "
-        "redundant ones, or strengthen the penalty."
-    ),
-    Trouble.STALLED: "rounding error stopped its progress. Loosen tol, or strengthen the penalty.",
-}
+        elif coef.shape[1] == 1 and not self._keeps_target_axis:
+            self.coef_ = self.coef_[0]

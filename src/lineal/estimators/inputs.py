@@ -1,4 +1,4 @@
-"""Checks of the arrays that users pass. Plain NumPy input takes a short cut to the same result."""
+"""Checks of the arrays that users pass. Plain input takes a short cut to the same result."""
 
 from typing import Any, NoReturn
 
@@ -12,6 +12,8 @@ from lineal.engine.arrays import Floats, Indices
 
 # Squares of larger values, summed over rows, overflow.
 LARGEST_VALUE = 1e140
+# Beyond this many cells, converting a frame takes longer than checking it the usual way.
+_SMALL_FRAME = 100_000
 
 
 def check_features(model: Any, X: Any, *, reset: bool) -> Any:
@@ -20,14 +22,16 @@ def check_features(model: Any, X: Any, *, reset: bool) -> Any:
     Values are not read here. Callers notice a result that is not finite in a pass that they make
     anyway, and then call `refuse_values`.
     """
-    plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "fiub"
-    if not plain and scipy.sparse.issparse(X) and X.format == "csr":
-        plain = X.ndim == 2 and min(X.shape) > 0 and X.dtype in (np.float64, np.float32)
-    if plain and not hasattr(model, "feature_names_in_"):
-        if reset:
-            model.n_features_in_ = X.shape[1]
-        if model.n_features_in_ == X.shape[1]:
-            return X
+    values, names = _plain(X)
+    known = getattr(model, "feature_names_in_", None)
+    if values is not None and reset and known is None:
+        model.n_features_in_ = values.shape[1]
+        if names is not None:
+            model.feature_names_in_ = np.array(names, dtype=object)
+        return values
+    same_names = names == (known if known is None else known.tolist())
+    if values is not None and same_names and values.shape[1] == model.n_features_in_:
+        return values
     return validate_data(
         model,
         X,
@@ -36,6 +40,22 @@ def check_features(model: Any, X: Any, *, reset: bool) -> Any:
         dtype=[np.float64, np.float32],
         ensure_all_finite=False,
     )
+
+
+def _plain(X: Any) -> tuple[Any, list[str] | None]:
+    """X's numbers and column names, or None where it takes scikit-learn to convert or refuse it."""
+    names, kind = None, type(X)
+    if kind.__name__ == "DataFrame" and kind.__module__.startswith(("pandas", "polars")):
+        names = X.columns if isinstance(X.columns, list) else X.columns.tolist()
+        named = set(map(type, names)) == {str} and len(set(names)) == len(names)
+        if not named or len(X) * len(names) > _SMALL_FRAME:
+            return None, None
+        X = X.to_numpy()
+    if type(X) is np.ndarray:
+        usable = X.dtype.kind in "fiub" and X.itemsize <= 8
+    else:
+        usable = scipy.sparse.issparse(X) and X.format == "csr" and X.dtype.char in "fd"
+    return (X, names) if usable and X.ndim == 2 and all(X.shape) else (None, None)
 
 
 def refuse_values(model: Any, X: Any) -> NoReturn:
@@ -60,7 +80,7 @@ def column_name(model: Any, column: int) -> str:
 
 def check_numeric_target(model: Any, y: Any, n_rows: int, *, several: bool = True) -> Floats:
     """y as finite floats: a vector, or a column per target if `several` are allowed."""
-    _require_target(model, y)
+    require_target(model, y)
     if not (type(y) is np.ndarray and y.dtype.kind in "fiub" and y.ndim in (1, 2) and y.size):
         y = check_array(
             y, ensure_2d=False, dtype=np.float64, ensure_all_finite=False, input_name="y"
@@ -68,17 +88,17 @@ def check_numeric_target(model: Any, y: Any, n_rows: int, *, several: bool = Tru
     if y.ndim == 2 and not several:
         y = column_or_1d(y, warn=True)
     target: Floats = np.ascontiguousarray(y, dtype=np.float64)
-    _require_length("y", target, n_rows)
+    require_length("y", target, n_rows)
     _require_usable("y", target)
     return target
 
 
 def check_labels(model: Any, y: Any, n_rows: int) -> tuple[NDArray[Any], Indices]:
     """The sorted classes of y, and each row's position among them."""
-    _require_target(model, y)
+    require_target(model, y)
     if not (type(y) is np.ndarray and y.ndim == 1):
         y = column_or_1d(y, warn=True)
-    _require_length("y", y, n_rows)
+    require_length("y", y, n_rows)
     if y.dtype.kind == "f":
         _require_usable("y", y)
     if y.dtype.kind in "fiub" and y.min() >= 0 and y.max() < 1024:
@@ -86,7 +106,7 @@ def check_labels(model: Any, y: Any, n_rows: int) -> tuple[NDArray[Any], Indices
         if y.dtype.kind != "f" or (numbers == y).all():  # Counting beats sorting.
             present = np.bincount(numbers) > 0
             return np.flatnonzero(present).astype(y.dtype), (np.cumsum(present) - 1)[numbers]
-    if y.dtype.kind == "O" and any(label is None or label != label for label in set(y)):
+    if y.dtype.kind == "O" and any(map(_is_missing, set(y))):
         raise ValueError("y contains a missing label (None or NaN). Drop those rows.")
     check_classification_targets(y)
     classes = np.unique(y) if y.dtype.kind != "O" else np.array(sorted(set(y)), dtype=object)
@@ -100,19 +120,19 @@ def require_two_classes(classes: NDArray[Any]) -> None:
         )
 
 
-def check_weights(sample_weight: Any, n_rows: int) -> Floats:
-    """One finite, non-negative weight per row, not all zero."""
+def check_weights(sample_weight: Any, n_rows: int, *, may_vanish: bool = False) -> Floats:
+    """One finite, non-negative weight per row, not all zero unless they `may_vanish`."""
     if sample_weight is None:
         return np.ones(n_rows)
     weight = np.asarray(sample_weight, dtype=np.float64)
     if weight.ndim > 1:
         raise ValueError(f"sample_weight must be one-dimensional, but has shape {weight.shape}.")
     weight = np.full(n_rows, weight) if weight.ndim == 0 else np.ascontiguousarray(weight)
-    _require_length("sample_weight", weight, n_rows)
+    require_length("sample_weight", weight, n_rows)
     _require_usable("sample_weight", weight)
     if weight.min() < 0:
         raise ValueError(f"sample_weight is negative at row {np.argmax(weight < 0)}.")
-    if not weight.any():
+    if not (may_vanish or weight.any()):
         raise ValueError("Every sample_weight is zero. At least one must be positive.")
     return weight
 
@@ -135,22 +155,39 @@ def class_multipliers(class_weight: Any, classes: NDArray[Any], totals: Floats) 
     return factors
 
 
-def _require_target(model: Any, y: Any) -> None:
+def require_target(model: Any, y: Any) -> None:
     if y is None:
         raise ValueError(
             f"{type(model).__name__} requires y to be passed, but the target y is None."
         )
 
 
-def _require_length(name: str, values: NDArray[Any], n_rows: int) -> None:
+def require_length(name: str, values: NDArray[Any], n_rows: int) -> None:
     if len(values) != n_rows:
         raise ValueError(
             f"Inconsistent numbers of samples: X has {n_rows} rows, but {name} has {len(values)}."
         )
 
 
+def require_usable_features(model: Any, X: Any) -> None:
+    """Read all of X, for callers whose own passes skip some rows."""
+    values = X.data if scipy.sparse.issparse(X) else X
+    if values.size and not _is_usable(values):
+        refuse_values(model, X)
+
+
+def _is_usable(values: NDArray[Any]) -> bool:
+    return max(-float(values.min()), float(values.max())) <= LARGEST_VALUE
+
+
+def _is_missing(label: Any) -> bool:
+    # NaN is unequal to itself, and pandas' NA answers neither True nor False.
+    same = label == label
+    return label is None or not (isinstance(same, bool | np.bool_) and same)
+
+
 def _require_usable(name: str, values: Floats) -> None:
-    if not max(-float(values.min()), float(values.max())) <= LARGEST_VALUE:
+    if not _is_usable(values):
         place = tuple(np.argwhere(~(np.abs(values) <= np.float64(LARGEST_VALUE)))[0])
         value = values[place]
         raise ValueError(f"{name} contains {_describe(value)} at row {place[0]}. {_remedy(value)}")

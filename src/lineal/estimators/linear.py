@@ -48,6 +48,8 @@ class LinearRegression(ExactRegressor):
     independent columns, the intercept apart, or is None where the method does not find it.
     """
 
+    _keeps_target_axis = True
+
     def __init__(
         self,
         *,
@@ -55,7 +57,9 @@ class LinearRegression(ExactRegressor):
         positive: bool = False,
         tol: float = 1e-6,
         max_iter: int | None = None,
+        warm_start: bool = False,
         n_jobs: int | None = None,
+        random_state: Any = None,
         verbose: bool = False,
     ) -> None:
         self._keep(locals())

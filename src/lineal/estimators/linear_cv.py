@@ -1,6 +1,5 @@
 """Ridge, lasso and elastic net that choose their own penalty."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -14,9 +13,10 @@ from lineal.engine.leave_one_out import is_affordable, leave_one_out
 from lineal.engine.penalty import Penalty
 from lineal.engine.problem import Problem
 from lineal.engine.solution import Gap, Solution
+from lineal.estimators.cautions import warn
 from lineal.estimators.linear import ExactRegressor, SparseRegressor
 from lineal.estimators.training import Training, regression_rows
-from lineal.estimators.tuning import Curve, TunedModel, as_grid
+from lineal.estimators.tuning import Curve, TunedModel, as_grid, stacked
 
 
 class RidgeCV(ExactRegressor, TunedModel):
@@ -50,7 +50,7 @@ class RidgeCV(ExactRegressor, TunedModel):
         """Choose alpha, then fit all rows with it."""
         with self._fitting(X):
             training = regression_rows(self, X, y, sample_weight)
-            grid = as_grid("alphas", self.alphas)
+            grid = None if self.alphas is None else np.array(self.alphas, np.float64, ndmin=1)
             if self._leaves_one_out(training, groups):
                 problem, curves = self._leave_one_out(training, grid)
             else:
@@ -62,25 +62,31 @@ class RidgeCV(ExactRegressor, TunedModel):
             else:
                 self._adopt(self._solve(problem, self._penalty(0.0), self.alpha_), training)
             if self.store_cv_results:
-                self._store_results(problem, training, self.alphas_ if not np.ndim(grid) else grid)
+                self._store_results(problem, training, self.alphas_ if grid is None else grid)
         return self
 
     def _leaves_one_out(self, training: Training, groups: Any) -> bool:
         if self.cv is None and groups is not None:
             raise ValueError("groups needs a cv that uses them, such as GroupKFold().")
+        keeps_rows = self.store_cv_results or not self._scores_natively
+        if self.cv is None and keeps_rows and not training.rows.in_memory:
+            raise ValueError(
+                "On Dask, leave-one-out does not bring back each row's result, which "
+                "store_cv_results and scoring need. Pass cv, and read cv_scores_."
+            )
         possible = not self.positive and is_affordable(training.rows)
         if (self.store_cv_results or self.alpha_per_target) and not (self.cv is None and possible):
             raise ValueError("store_cv_results and alpha_per_target need leave-one-out (cv=None).")
         if self.cv is None and not possible:
             cause = "with positive=True" if self.positive else "for this many rows and columns"
             message = f"Exact leave-one-out is not practical {cause}, so 5 folds chose alpha."
-            warnings.warn(f"{message} Pass cv to choose the folds yourself.", stacklevel=3)
+            warn(f"{message} Pass cv to choose the folds yourself.")
         return self.cv is None and possible
 
     def _leave_one_out(self, training: Training, grid: Any) -> tuple[Problem, list[Curve]]:
         if training.rows.size.rows < 2:
             raise ValueError("Leave-one-out needs two rows or more, but there is 1 sample.")
-        if np.ndim(grid) and grid.min() <= 0:
+        if grid is not None and grid.min() <= 0:
             raise ValueError("Leave-one-out needs alphas above 0. Pass cv to try alpha=0.")
         problem = self._prepare(training, self._penalty(0.0), np.ones(100))
 
@@ -94,7 +100,7 @@ class RidgeCV(ExactRegressor, TunedModel):
     def _scores_by_target(
         self, problem: Problem, training: Training, strengths: Floats
     ) -> tuple[Floats, Floats, list[Floats]]:
-        native = self.scoring is None or self.scoring == self._native_scoring
+        native = self._scores_natively
         if not native and self.rule == "1se":
             raise ValueError("rule='1se' with a scorer of your own needs folds. Pass cv.")
         result = leave_one_out(problem, self._penalty(0.0).terms(problem), strengths, not native)
@@ -142,8 +148,11 @@ class _TunedSparseRegressor(SparseRegressor, TunedModel):
             curve, point = self._choose(curves, training)
             self.alphas_, self.alpha_ = curve.strengths, float(curve.strengths[point])
             self.l1_ratio_ = curve.l1_ratio
-            if self.scoring is None or self.scoring == self._native_scoring:
-                self.mse_path_ = -self.cv_scores_.T
+            if len(curves) > 1 and not np.ndim(grid):
+                self.alphas_ = stacked([curve.strengths for curve in curves])
+            if self._scores_natively:
+                errors = stacked([-curve.trial.scores.T for curve in curves])
+                self.mse_path_ = errors if len(curves) > 1 else errors[0]
             self._adopt(curve.trial.path[point], training)
         return self
 

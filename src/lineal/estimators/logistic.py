@@ -1,6 +1,5 @@
 """Logistic and softmax regression."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -9,19 +8,23 @@ from scipy.special import logit
 from lineal.engine.arrays import Floats, reciprocal
 from lineal.engine.matrices.rows import Rows
 from lineal.engine.solution import Solution
+from lineal.estimators.cautions import listed, warn
 from lineal.estimators.exact import ExactModel
+from lineal.estimators.lazy import blockwise
 from lineal.estimators.predictions import LinearClassifier, log_probabilities, probabilities
 from lineal.estimators.training import Training, class_totals, classification_rows, weigh_classes
-from lineal.estimators.tuning import TunedModel, as_grid
+from lineal.estimators.tuning import TunedModel, as_grid, stacked
 
 
 class _Logistic(LinearClassifier, ExactModel):
     _penalty_on_total = True
 
+    @blockwise
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class in `classes_`, for each row."""
         return probabilities(self.decision_function(X))
 
+    @blockwise
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithm of `predict_proba`."""
         return log_probabilities(self.decision_function(X))
@@ -127,6 +130,8 @@ class LogisticRegressionCV(_Logistic, TunedModel):
             curve, point = self._choose(curves, training)
             self.Cs_ = np.sort(grid) if np.ndim(grid) else reciprocal(curve.strengths)
             self.C_, self.l1_ratio_ = float(self.Cs_[point]), curve.l1_ratio
+            self.l1_ratios_ = np.array([curve.l1_ratio for curve in curves])
+            self.scores_ = stacked([curve.trial.scores.T for curve in curves]).transpose(2, 0, 1)
             self._adopt(curve.trial.path[point], training)
         return self
 
@@ -135,8 +140,7 @@ class LogisticRegressionCV(_Logistic, TunedModel):
         counted = training.rows.derive(lambda block: block._replace(weight=np.sign(block.weight)))
         lone = training.classes[class_totals(counted, len(training.classes)) == 1].tolist()
         if lone:
-            warnings.warn(
-                f"Class {', '.join(map(repr, lone))} has only one row, so the fold that holds it "
-                "out cannot learn it, and that fold's score suffers. Merge or drop the class.",
-                stacklevel=3,
+            warn(
+                f"Class {listed(list(map(repr, lone)))} has only one row, so the fold that holds "
+                "it out cannot learn it, and that fold's score suffers. Merge or drop the class."
             )

@@ -7,6 +7,7 @@ import numpy as np
 from lineal.engine import grids, paths
 from lineal.engine.arrays import Floats, reciprocal
 from lineal.engine.solution import Solution
+from lineal.estimators.cautions import warn_of_trouble
 from lineal.estimators.exact import ExactModel
 from lineal.estimators.linear import ElasticNet
 from lineal.estimators.logistic import LogisticRegression
@@ -38,10 +39,7 @@ def enet_path(
     model.alphas, model.eps = alphas, eps
     with model._fitting(X):
         training = regression_rows(model, X, y, sample_weight)
-        start = None
-        if coef_init is not None:
-            slopes = np.array(coef_init, dtype=np.float64).reshape(-1, model.n_features_in_).T
-            start = np.vstack([np.zeros(slopes.shape[1]), slopes])
+        start = None if coef_init is None else _start(coef_init, training)
         grid = as_grid("alphas", n_alphas if alphas is None else alphas)
         strengths, path = _solve(model, training, grid, eps, start)
     coefs = np.array([solution.coef[1:] for solution in path]).T
@@ -81,6 +79,14 @@ def logistic_path(
     return np.sort(grid) if np.ndim(grid) else reciprocal(strengths), coefs[..., 1:], coefs[..., 0]
 
 
+def _start(coef_init: Any, training: Training) -> Floats:
+    slopes = np.asarray(coef_init, dtype=np.float64)
+    shape = *training.y.shape[1:], training.rows.n_columns
+    if slopes.shape != shape or not np.isfinite(slopes).all():
+        raise ValueError(f"coef_init must hold finite numbers, in the shape {shape}.")
+    return np.pad(np.atleast_2d(slopes).T, [(1, 0), (0, 0)])
+
+
 def _solve(
     model: ExactModel, training: Training, grid: Any, depth: float, start: Floats | None
 ) -> tuple[Floats, list[Solution]]:
@@ -99,5 +105,5 @@ def _solve(
             advance(len(path), len(strengths))
     troubled = [solution for solution in path if solution.trouble]
     if troubled:
-        model._warn(troubled[0], f"One of the path's fits ({len(troubled)} in all)")
+        warn_of_trouble(model, troubled[0], f"One of the path's fits ({len(troubled)} in all)")
     return strengths, path

@@ -12,6 +12,7 @@ from lineal.engine import threads
 from lineal.engine.arrays import Floats
 from lineal.engine.matrices.rows import as_matrix, product
 from lineal.estimators.inputs import check_features, refuse_values
+from lineal.estimators.lazy import blockwise, is_lazy
 
 # Below this many entries, converting X whole is quicker than sharing it among threads.
 _SMALL = 200_000
@@ -26,9 +27,12 @@ class LinearModel(BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _linear_predictor(self, X: Any) -> Floats:
+    def _require_fitted(self) -> None:
         if not hasattr(self, "coef_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+
+    def _linear_predictor(self, X: Any) -> Floats:
+        self._require_fitted()
         X = check_features(self, X, reset=False)
         coef = self.coef_.T
         z: Floats
@@ -45,20 +49,33 @@ class LinearModel(BaseEstimator):
         return z
 
 
-class LinearRegressor(RegressorMixin, LinearModel):
+class _Scored:
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² for a regressor, and accuracy for a classifier."""
+        if is_lazy(X):
+            from lineal.estimators.lazy.predictions import score
+
+            return score(self, X, y, sample_weight)
+        return float(super().score(X, y, sample_weight))  # type: ignore[misc]
+
+
+class LinearRegressor(_Scored, RegressorMixin, LinearModel):
+    @blockwise
     def predict(self, X: Any) -> Floats:
         """The predicted target of each row."""
         return self._linear_predictor(X)
 
 
-class LinearClassifier(ClassifierMixin, LinearModel):
+class LinearClassifier(_Scored, ClassifierMixin, LinearModel):
     classes_: NDArray[Any]
 
+    @blockwise
     def decision_function(self, X: Any) -> Floats:
         """The linear predictor: one number a row for two classes, or else one for each class."""
         z = self._linear_predictor(X)
         return z[:, 0] if z.shape[1] == 1 else z
 
+    @blockwise
     def predict(self, X: Any) -> NDArray[Any]:
         """The predicted class of each row."""
         z = self.decision_function(X)

@@ -11,11 +11,12 @@ from sklearn.metrics import check_scoring
 
 from lineal.engine import grids
 from lineal.engine.arrays import Floats, Indices
-from lineal.engine.folds import CrossValidation, Scorer, Trial
+from lineal.engine.folds import CrossValidation, Scorer, Splits, Trial
 from lineal.engine.matrices.rows import Rows
 from lineal.engine.penalty import Penalty
 from lineal.engine.problem import Problem
 from lineal.engine.solution import Solution
+from lineal.estimators.cautions import warn_of_trouble
 from lineal.estimators.exact import ExactModel
 from lineal.estimators.splits import split_rows
 from lineal.estimators.training import Training
@@ -60,6 +61,10 @@ class TunedModel(ExactModel):
     # The scorer that the engine computes itself.
     _native_scoring: str
 
+    @property
+    def _scores_natively(self) -> bool:
+        return self.scoring in (None, self._native_scoring)
+
     def _cross_validate(
         self, training: Training, grid: Any, l1_ratios: Any, cv: Any, groups: Any
     ) -> tuple[Problem, list[Curve]]:
@@ -72,7 +77,7 @@ class TunedModel(ExactModel):
             splits,
             self._effort(),
             lambda part: self._rebalance(part, training),
-            self._scorer(training, tests),
+            self._scorer(training._replace(rows=rows), splits, tests),
         )
         ratios = np.atleast_1d(l1_ratios)
         expected = grid if np.ndim(grid) else np.ones(grid or 25)
@@ -111,25 +116,29 @@ class TunedModel(ExactModel):
         self.cv_scores_ = curve.trial.scores
         self.best_score_ = float(curve.mean_scores[point])
         path = np.stack([solution.coef.T for solution in curve.trial.path])
-        if training.classes is None and training.y.ndim == 1:
+        if training.classes is None and path.shape[1] == 1:
             path = path[:, 0]
         self.coef_path_, self.intercept_path_ = path[..., 1:], path[..., 0]
         troubled: list[Solution] = [fit for curve in curves for fit in curve.trial.troubled]
         if troubled:
-            self._warn(troubled[0], f"One of the folds' fits ({len(troubled)} in all)")
+            warn_of_trouble(self, troubled[0], f"One of the folds' fits ({len(troubled)} in all)")
         return curve, point
 
     def _rebalance(self, rows: Rows, training: Training) -> Rows:
         return rows
 
-    def _scorer(self, training: Training, tests: list[Indices]) -> Scorer | None:
-        if self.scoring is None or self.scoring == self._native_scoring:
+    def _scorer(self, training: Training, splits: Splits, tests: list[Indices]) -> Scorer | None:
+        if self._scores_natively:
             return None
+        if not training.rows.in_memory:
+            from lineal.estimators.lazy.predictions import fold_scorer
+
+            return fold_scorer(self, training.rows, splits)
         scorer = check_scoring(self, self.scoring)
 
         def score(fold: int, coef: Floats) -> float:
             model, test = copy.copy(self), tests[fold]
-            vars(model).pop("feature_names_in_", None)
+            model.__dict__.pop("feature_names_in_", None)
             model._set_coef(coef, training)
             y = training.y[test] if training.classes is None else training.classes[training.y[test]]
             weight = training.sample_weight
@@ -137,6 +146,14 @@ class TunedModel(ExactModel):
             return float(scorer(model, training.X[test], y, **extra))
 
         return score
+
+
+def stacked(arrays: list[Floats]) -> Floats:
+    """One array for each l1_ratio, with NaN after the end of a grid that is shorter than others."""
+    result = np.full((len(arrays), *max(array.shape for array in arrays)), np.nan)
+    for padded, array in zip(result, arrays, strict=True):
+        padded[: len(array)] = array
+    return result
 
 
 def as_grid(name: str, value: Any) -> Any:

@@ -9,27 +9,63 @@ from typing import NamedTuple
 import numpy as np
 
 from lineal.engine import passes
-from lineal.engine.arrays import Floats, Mask
+from lineal.engine.arrays import Floats
 from lineal.engine.losses import Loss, Squared
 from lineal.engine.matrices.rows import Block
 from lineal.engine.problem import Problem
 from lineal.engine.solvers.factor import Factor
+from lineal.inference.fit import Fit
 
 # A row with leverage this close to 1 is fitted by a coefficient of its own.
 _FULL_LEVERAGE = 1e-9
 
 
 class Covariance(NamedTuple):
-    """root root' is the covariance of the terms of each contrast in turn, for unit noise.
+    """root root' is the covariance in theta of the terms of each contrast in turn.
 
-    `unsupported` marks terms that rest on a single row, which leaves no residual to judge them by.
+    `classic` is the inverse information, for unit noise. `robust`, where it was asked for, is HC3
+    for least squares and the sandwich for other losses. `lone` is the part of `classic` that is due
+    to rows of leverage 1, which leave no residual to judge it by. `flattest` is the least
+    curvature of the mean loss along a whitened direction.
     """
 
-    root: Floats
-    unsupported: Mask
+    classic: Floats
+    flattest: float = 1.0
+    robust: Floats | None = None
+    lone: Floats | None = None
 
 
-def whitener(problem: Problem, factor: Factor) -> Floats:
+def covariance(fit: Fit, factor: Factor, robust: bool) -> Covariance:
+    problem, contrasts = fit.problem, max(1, fit.theta.shape[1] - 1)
+    basis = _whitener(problem, factor)
+    if problem.is_quadratic and not robust:
+        return Covariance(basis / np.sqrt(problem.weight))
+    directions = np.kron(np.eye(contrasts), basis) if contrasts > 1 else basis
+    information, scatter, lone = problem.rows.reduce(
+        _sums,
+        problem.loss,
+        problem.for_rows(fit.theta),
+        problem.for_rows(basis),
+        _Sampling(problem.weight, fit.frequency, fit.class_weights) if robust else None,
+    )
+    values, vectors = np.linalg.eigh(information)
+    with np.errstate(divide="ignore", invalid="ignore"):  # Separation leaves no information.
+        inverse_root = vectors / np.sqrt(values)
+        classic = directions @ inverse_root
+    flattest = float(values.min(initial=problem.weight)) / problem.weight
+    if not (robust and flattest > 0):
+        return Covariance(classic, flattest)
+    bread = classic @ inverse_root.T
+    return Covariance(classic, flattest, bread @ _root(scatter), bread @ _root(lone))
+
+
+def _root(matrix: Floats) -> Floats:
+    values, vectors = np.linalg.eigh(matrix)
+    root: Floats = vectors * np.sqrt(np.maximum(values, 0.0))
+    return root
+
+
+def _whitener(problem: Problem, factor: Factor) -> Floats:
     """Directions in theta whose predictors are orthonormal under the mean over rows."""
     basis = np.zeros((problem.shape[0], 1 + len(factor.basic)))
     basis[0, 0] = 1.0
@@ -37,40 +73,23 @@ def whitener(problem: Problem, factor: Factor) -> Floats:
     return basis if problem.fit_intercept else basis[:, 1:]
 
 
-def covariance(
-    problem: Problem, basis: Floats, theta: Floats, robust: bool, frequency: bool
-) -> Covariance:
-    """In theta's units. `robust` gives HC3 for least squares, and the sandwich for other losses."""
-    directions = np.kron(np.eye(max(1, theta.shape[1] - 1)), basis)
-    supported = np.zeros(len(directions), dtype=bool)
-    if problem.is_quadratic and not robust:
-        return Covariance(directions / np.sqrt(problem.weight), supported)
-    information, scatter, lone = problem.rows.reduce(
-        _sums,
-        problem.loss,
-        problem.for_rows(theta),
-        problem.for_rows(basis),
-        problem.weight,
-        robust,
-        frequency,
-    )
-    if not robust:
-        values, vectors = np.linalg.eigh(information)
-        return Covariance(directions @ (vectors / np.sqrt(np.abs(values))), supported)
-    values, vectors = np.linalg.eigh(scatter)
-    root = np.linalg.solve(information, vectors * np.sqrt(np.maximum(values, 0.0)))
-    reliance = np.einsum("jk,jk->j", directions @ lone, directions) / problem.weight
-    return Covariance(directions @ root, reliance > 1e-9 * (directions**2).sum(axis=1))
+class _Sampling(NamedTuple):
+    total_weight: float
+    frequency: bool
+    class_weights: Floats | None
+
+    def copies(self, rows: Block) -> Floats:
+        """How many independent rows each of these stands for, as a column."""
+        if not self.frequency:
+            return np.ones((len(rows.y), 1))
+        if self.class_weights is None:
+            return rows.weight[:, None]
+        counts: Floats = rows.weight[:, None] / self.class_weights[rows.y.astype(np.intp)]
+        return counts
 
 
 def _sums(
-    block: Block,
-    loss: Loss,
-    coef: Floats,
-    basis: Floats,
-    total_weight: float,
-    robust: bool,
-    frequency: bool,
+    block: Block, loss: Loss, coef: Floats, basis: Floats, sampling: _Sampling | None
 ) -> tuple[Floats, Floats, Floats]:
     """The information, the scatter of the rows' scores, and the part due to rows of leverage 1."""
     size, contrasts = basis.shape[1], max(1, loss.outputs - 1)
@@ -84,12 +103,12 @@ def _sums(
             information[own, own] += _gram(Z * np.sqrt(weight * curvature[:, [k]]))
         if loss.outputs > 1:
             information -= _gram(_outer_rows(np.sqrt(weight) * curvature, Z))
-        if not robust:
+        if sampling is None:
             continue
-        # A count of w stands for w rows that each have a w-th of the slope and of the leverage.
-        copies = weight if frequency else 1.0
+        # Each of a row's copies has an equal part of its slope and of its leverage.
+        copies = sampling.copies(chunk)
         if isinstance(loss, Squared):
-            slack = 1 - (Z**2).sum(axis=1, keepdims=True) * weight / copies / total_weight
+            slack = 1 - (Z**2).sum(axis=1, keepdims=True) * weight / copies / sampling.total_weight
             alone = slack < _FULL_LEVERAGE
             lone += _gram((Z * np.sqrt(weight))[alone[:, 0]])
             slope = np.divide(slope, slack, out=np.zeros(slope.shape), where=~alone)

@@ -1,7 +1,7 @@
 """The table of coefficients that `summarize` returns, and its printed forms."""
 
 import html
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from lineal.estimators.inputs import check_features, check_weights
 
 
 class Forecast(NamedTuple):
-    """What a regression needs to bound a new row: the mean's variance is ‖[1, x - centre] root‖²."""
+    """What bounds a new row of a regression. Its mean has the variance ‖[1, x - centre] root‖²."""
 
     model: Any
     centre: Floats
@@ -45,7 +45,7 @@ class Summary:
     residual_std_error: float | None = None
     deviance: float | None = None
     null_deviance: float | None = None
-    forecast: Forecast | None = field(default=None)
+    forecast: Forecast | None = None
 
     @property
     def odds_ratio(self) -> Floats | None:
@@ -155,9 +155,13 @@ class Summary:
         return [", ".join(f"{name} {value:.6g}" for name, value in shown.items()), *self.notes]
 
 
-def critical_value(level: float, df: float) -> float:
+def check_level(level: float) -> None:
     if not 0 < level < 1:
         raise ValueError(f"level must be between 0 and 1, such as 0.95. Got {level!r} instead.")
+
+
+def critical_value(level: float, df: float) -> float:
+    check_level(level)
     return float(ndtri(0.5 + level / 2) if np.isinf(df) else stdtrit(df, 0.5 + level / 2))
 
 

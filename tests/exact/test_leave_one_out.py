@@ -1,0 +1,69 @@
+"""RidgeCV's leave-one-out, against really leaving each row out."""
+
+import numpy as np
+import pytest
+import scipy.sparse
+from numpy.testing import assert_allclose
+from oracles.samples import counts, sample, weights
+
+import lineal
+
+ALPHAS = np.array([300, 3, 0.01])
+
+
+def left_out_errors(X, y, weight, penalty, fit_intercept):
+    A = np.column_stack([X, np.ones(len(X))]) if fit_intercept else X
+    ridge = np.diag(np.append(penalty, 0)[: A.shape[1]])
+    errors = []
+    for row in range(len(X)):
+        others = weight * (np.arange(len(X)) != row)
+        errors.append(y[row] - A[row] @ np.linalg.solve(A.T * others @ A + ridge, A.T * others @ y))
+    return np.array(errors)
+
+
+@pytest.mark.parametrize("shape", [(40, 6), (20, 25), (20, 70)])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("weigh", [np.ones, weights, counts])
+@pytest.mark.parametrize("storage", [np.asarray, scipy.sparse.csr_array])
+def test_errors_equal_brute_force(shape, fit_intercept, weigh, storage):
+    (X, y), weight, factor = sample(*shape), weigh(shape[0]), np.arange(shape[1]) ** 0.5
+    options = {"fit_intercept": fit_intercept, "penalty_factor": factor}
+    search = lineal.RidgeCV(ALPHAS, store_cv_results=True, **options).fit(storage(X), y, weight)
+    squares = (
+        np.array([left_out_errors(X, y, weight, a * factor, fit_intercept) for a in ALPHAS]) ** 2
+    )
+    assert_allclose(search.cv_results_, squares.T, rtol=1e-5, atol=1e-8)
+    means = squares @ weight / weight.sum()
+    assert_allclose(search.cv_scores_, [-means], rtol=1e-6)
+    assert search.alpha_ == ALPHAS[means.argmin()]
+    assert_allclose(search.coef_, lineal.Ridge(search.alpha_, **options).fit(X, y, weight).coef_)
+
+
+@pytest.mark.parametrize("shape", [(20, 25), (20, 70)])
+def test_wide_errors_survive_a_negligible_alpha(shape):
+    X, y = sample(*shape)
+    expected = [
+        y[row] - y[rest].mean() - (X[row] - mean) @ np.linalg.pinv(X[rest] - mean, 1e-10) @ y[rest]
+        for row in range(20)
+        for rest in [np.arange(20) != row]
+        for mean in [X[rest].mean(axis=0)]
+    ]
+    search = lineal.RidgeCV([1e-6, 1e-10, 1e-14]).fit(X, y)
+    assert_allclose(-search.cv_scores_, np.mean(np.square(expected)), rtol=1e-3)
+
+
+def test_one_standard_error_of_the_rows_errors():
+    (X, y), alphas = sample(40), np.geomspace(1000, 0.1, 30)
+    squares = (
+        np.array([left_out_errors(X, y, np.ones(40), np.full(6, a), True) for a in alphas]) ** 2
+    )
+    best = squares[squares.mean(axis=1).argmin()]
+    within = squares.mean(axis=1) <= best.mean() + best.std(ddof=1) / np.sqrt(40)
+    assert lineal.RidgeCV(alphas, rule="1se").fit(X, y).alpha_ == alphas[within].max()
+
+
+def test_bounds_fall_back_on_folds_and_say_so():
+    with pytest.warns(UserWarning, match="5 folds"):
+        search = lineal.RidgeCV(ALPHAS, positive=True).fit(*sample())
+    assert search.cv_scores_.shape == (5, 3)
+    assert search.coef_.min() == 0

@@ -1,0 +1,129 @@
+"""Forks, threads, interrupts, the compilation cache and what an import loads."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import textwrap
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from oracles.samples import sample
+from sklearn.model_selection import GridSearchCV
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import lineal
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals and file modes")
+
+FITS = """
+import numpy as np, scipy.sparse, lineal
+X = np.random.default_rng(0).normal(size=(20_000, 20))
+y = X[:, 0] + X[::-1, 1]
+def fits():
+    models = lineal.LinearRegression(n_jobs=2), lineal.Lasso(0.1), lineal.LogisticRegression(n_jobs=2)
+    return [m.fit(Z, y > 0).coef_.tolist() for m in models for Z in (X, scipy.sparse.csr_array(X))]
+"""
+
+
+def run(*scripts, **options):
+    command = [sys.executable, "-c", "\n".join(map(textwrap.dedent, scripts))]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+    assert result.returncode == 0, result.stderr
+    return result.stdout.strip()
+
+
+def blas_threads():
+    return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
+
+
+def test_a_second_process_compiles_nothing_and_loads_no_extras():
+    exec(FITS + "fits()", {})
+    report = """
+        import sys
+        from numba.core import event
+        with event.install_recorder("numba:compile") as compiled:
+            fits()
+        extras = {"polars", "fastexcel", "matplotlib", "jinja2", "typer", "dask", "distributed"}
+        print(len(compiled.buffer), sorted(extras & sys.modules.keys()))
+    """
+    assert run(FITS, report) == "0 []"
+
+
+def test_importing_lineal_loads_no_library():
+    script = "import sys, lineal; print({'numpy', 'polars', 'matplotlib', 'dask'} & {*sys.modules})"
+    assert run(script) == "set()"
+
+
+@posix_only
+def test_fit_fork_and_fit_again():
+    script = """
+        import multiprocessing
+        expected = fits()
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            print(pool.apply_async(fits).get(60) == expected == fits())
+    """
+    assert run(FITS, script) == "True"
+
+
+def test_fits_in_two_threads_leave_blas_as_it_was():
+    X, y = sample(20_000, 20, classes=2)
+
+    def fit(C):
+        return lineal.LogisticRegression(C=C, n_jobs=2).fit(X, y).coef_
+
+    expected = [fit(C) for C in range(1, 7)]
+    with threadpool_limits(3, "blas"), ThreadPoolExecutor(2) as pool:
+        before = blas_threads()
+        assert_array_equal(list(pool.map(fit, range(1, 7))), expected)
+        assert blas_threads() == before
+
+
+def test_grid_search_in_two_processes():
+    X, y = sample()
+    searches = [GridSearchCV(lineal.Lasso(), {"alpha": [0.1, 1]}, n_jobs=n) for n in (1, 2)]
+    assert_allclose(*(search.fit(X, y).cv_results_["mean_test_score"] for search in searches))
+
+
+@posix_only
+def test_ctrl_c_stops_a_fit_and_leaves_everything_usable():
+    X, y = sample(20_000, 20, classes=2)
+    calls, first = [], threading.Lock()
+
+    def interrupting_scorer(model, X, y):
+        calls.append(model)
+        if first.acquire(blocking=False):
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        return model.score(X, y)
+
+    search = lineal.LogisticRegressionCV(Cs=[0.1, 1], cv=20, scoring=interrupting_scorer, n_jobs=2)
+    before, handler = blas_threads(), signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            search.fit(X, y)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert len(calls) < 40
+    assert not hasattr(search, "coef_")
+    assert blas_threads() == before
+    assert np.isfinite(search.set_params(cv=2).fit(X, y).best_score_)
+
+
+@posix_only
+def test_an_install_with_nowhere_to_cache(tmp_path):
+    """Files stand where the cache folders would go, which stops even the superuser."""
+    package = tmp_path / "lineal"
+    shutil.copytree(Path(lineal.__file__).parent, package, ignore=lambda *_: ["__pycache__"])
+    for folder in {source.parent for source in package.rglob("*.py")}:
+        (folder / "__pycache__").touch()
+    script = """
+        import lineal
+        print(lineal.__file__, lineal.LinearRegression().fit([[1], [2], [3]], [2, 4, 6]).coef_)
+    """
+    environment = {"HOME": str(package / "__pycache__" / "home"), "PYTHONPATH": str(tmp_path)}
+    assert run(script, env=environment) == f"{package / '__init__.py'} [2.]"

@@ -1,0 +1,124 @@
+"""Each method that the data's shape can choose, and the memory that sparse data takes."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+import scipy.sparse.linalg
+from numpy.testing import assert_allclose
+from oracles.models import PENALISED, each, make, outputs
+from oracles.optimality import objective, violation
+from oracles.samples import sample, sparse_sample, weights
+
+
+def collinear(classes):
+    X, y = sample(300, classes=classes)
+    X[:, 5] = X[:, 0] + 1e-7 * X[:, 5]
+    return X, y
+
+
+SHAPES = {
+    "tall": lambda classes: sample(300, 8, classes),
+    "collinear": collinear,
+    "wide": lambda classes: sample(60, 600, classes),
+    "large sparse": lambda classes: sparse_sample(4000, 5000, 10, classes),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "solver"),
+    [
+        ("ridge", "tall", "cholesky"),
+        ("ols", "collinear", "qr"),
+        ("ridge", "wide", "smaller-side cholesky"),
+        ("ridge", "large sparse", "newton-cg"),
+        ("lasso", "tall", "active-set"),
+        ("lasso", "wide", "working-set active-set"),
+        ("logistic", "tall", "newton"),
+        ("logistic-none", "collinear", "whitened newton"),
+        ("logistic", "wide", "smaller-side newton"),
+        ("logistic", "large sparse", "newton-cg"),
+        ("softmax", "large sparse", "newton-cg"),
+        ("logistic-l1", "wide", "working-set newton"),
+        ("softmax-l1", "wide", "working-set newton"),
+        ("softmax-elastic-net", "wide", "working-set newton"),
+    ],
+)
+def test_each_method_finds_the_optimum(name, shape, solver):
+    model, classes = make(name)
+    X, y = SHAPES[shape](classes)
+    weight = weights(len(y))
+    assert model.fit(X, y, weight).solver_ in (solver, f"{solver}-cg")
+    assert violation(model, X, y, weight) < 1e-7
+
+
+@each(["softmax-l1", "softmax-elastic-net"])
+@pytest.mark.parametrize("C", [0.1, 1])
+def test_sparse_softmax_meets_the_optimality_conditions(name, C):
+    model, classes = make(name, C=C)
+    X, y = SHAPES["large sparse"](classes)
+    assert violation(model.fit(X, y), X, y) < 1e-7
+    assert 0 < np.count_nonzero(model.coef_) < model.coef_.size / 2
+
+
+def test_a_ridge_path_is_read_off_one_spectrum():
+    model, _ = make("elastic-net-cv", l1_ratio=0.0)
+    X, y = sample()
+    assert model.fit(X, y).solver_ == "eigen"
+    assert violation(model, X, y) < 1e-15
+
+
+def test_a_constant_target_needs_no_solver():
+    assert make("lasso")[0].fit(sample()[0], np.ones(80)).solver_ == "constant"
+
+
+@each(PENALISED)
+@pytest.mark.parametrize("shape", [(400, 30, 5), (80, 400, 20)])
+@pytest.mark.parametrize("options", [{"standardize": True}, {"fit_intercept": False}], ids=str)
+def test_sparse_equals_dense(name, shape, options):
+    model, classes = make(name, tol=1e-10, **options)
+    (X, y), weight = sparse_sample(*shape, classes), weights(shape[0])
+    expected = outputs(model.fit(X.toarray(), y, weight), X)
+    assert_allclose(outputs(model.fit(X, y, weight), X), expected, atol=1e-4)
+    assert violation(model, X, y, weight) < 1e-10
+
+
+@each(["ridge", "lasso", "logistic", "softmax-elastic-net"])
+@pytest.mark.parametrize("shape", ["wide", "large sparse"])
+@pytest.mark.parametrize("positive", [False, True])
+def test_bounds_and_unpenalised_columns(name, shape, positive):
+    model, classes = make(name, positive=positive)
+    X, y = SHAPES[shape](classes)
+    model.set_params(penalty_factor=np.arange(X.shape[1]) > 1)
+    assert violation(model.fit(X, y), X, y) < 1e-7
+
+
+def test_large_sparse_least_squares_reaches_the_optimum():
+    X, y = sparse_sample(30_000, 3500, 6)
+    model = make("ols")[0].fit(X, y)
+    residual = scipy.sparse.linalg.lsqr(
+        scipy.sparse.hstack([X, np.ones((len(y), 1))]), y, atol=1e-12, btol=1e-12
+    )[3]
+    assert objective(model, X, y) == pytest.approx(residual**2 / 2, rel=model.tol)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("ridge", {}),
+        ("lasso", {"alpha": 2e-4}),
+        ("logistic", {"standardize": True, "C": 1e-5}),
+        ("logistic-l1", {}),
+    ],
+)
+def test_a_million_columns_take_memory_in_proportion(name, options):
+    model, classes = make(name, n_jobs=2, **options)
+    model.fit(*sparse_sample(4000, 5000, 10, classes))
+    X, y = sparse_sample(40_000, 1_000_000, 50, classes)
+    tracemalloc.start()
+    model.fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    stored, vector = X.data.nbytes + X.indices.nbytes + X.indptr.nbytes, 8 * sum(X.shape)
+    assert peak <= 3 * stored + 10 * vector
+    assert violation(model, X, y) < 1e-7

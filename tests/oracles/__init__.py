@@ -1,0 +1,1 @@
+"""Data and independent truths for the tests of the exact estimators."""
