@@ -65,6 +65,13 @@ def test_pickled_and_saved_models_predict_the_same(name, tmp_path):
         assert_array_equal(outputs(twin, X), outputs(model, X))
 
 
+def test_a_least_squares_pickle_is_small_and_keeps_the_singular_values():
+    model = lineal.LinearRegression().fit(*sample(300, 100))
+    pickled = pickle.dumps(model)
+    assert len(pickled) < 5 * model.coef_.nbytes
+    assert_array_equal(pickle.loads(pickled).singular_, model.singular_)
+
+
 @each(PLAIN)
 def test_warm_start_reaches_the_same_model(name):
     (warm, classes), (cold, _) = make(name, warm_start=True), make(name)

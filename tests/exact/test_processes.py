@@ -26,7 +26,7 @@ import numpy as np, scipy.sparse, lineal
 X = np.random.default_rng(0).normal(size=(20_000, 20))
 y = X[:, 0] + X[::-1, 1]
 def fits():
-    models = lineal.LinearRegression(n_jobs=2), lineal.Lasso(0.1), lineal.LogisticRegression(n_jobs=2)
+    models = lineal.LinearRegression(), lineal.Lasso(0.1), lineal.LogisticRegression(n_jobs=2)
     return [m.fit(Z, y > 0).coef_.tolist() for m in models for Z in (X, scipy.sparse.csr_array(X))]
 """
 

@@ -1,10 +1,12 @@
 """Least squares, ridge, lasso and elastic net."""
 
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import scipy.sparse
 
+from lineal.engine.arrays import Floats
 from lineal.engine.solution import Solution
 from lineal.estimators.exact import ExactModel
 from lineal.estimators.predictions import LinearRegressor
@@ -64,8 +66,28 @@ class LinearRegression(ExactRegressor):
     ) -> None:
         self._keep(locals())
 
+    @cached_property
+    def singular_(self) -> Floats | None:
+        """The singular values of the centred, weighted X, or None where `rank_` is.
+
+        They can cost more than the fit, so they are found on first use.
+        """
+        root, count = self._spread
+        if root is None:
+            return None
+        values = np.linalg.svdvals(root)[:count]
+        return np.pad(values, (0, count - len(values)))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the singular values, not the square matrix that they come from."""
+        state = dict(super().__getstate__())
+        if state.pop("_spread", None) is not None:
+            state["singular_"] = self.singular_
+        return state
+
     def _adopt(self, solution: Solution, training: Training) -> None:
         self.rank_ = solution.rank
+        self._spread = solution.root, min(training.rows.size.rows, training.rows.n_columns)
         super()._adopt(solution, training)
 
 
