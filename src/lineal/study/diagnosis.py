@@ -12,7 +12,7 @@ from lineal.study.errors import ClassErrors, QuantityErrors, class_errors, quant
 from lineal.study.families import FAMILIES
 from lineal.study.importance import Importance, find_importance
 from lineal.study.model import TableModel
-from lineal.study.records import Study
+from lineal.study.records import Study, Tuning
 from lineal.study.scores import leading_metric, score
 from lineal.study.shapes import Line, sample_rows
 from lineal.study.training import fit, outputs_of
@@ -41,6 +41,7 @@ class Diagnosis:
     errors: QuantityErrors | ClassErrors
     examined: int
     is_weighted: bool
+    tuning: Line | None
     learning: LearningCurve | None
 
 
@@ -58,10 +59,11 @@ def diagnose(model: TableModel, scored: Any, train: Rows, test: Rows) -> Diagnos
     threshold = study.parameters.get("threshold", 0.5)
     return Diagnosis(
         importance=find_importance(scored, columns, shuffled, n_classes),
-        effects=find_effects(model.estimator, model.recipe, train.X, model.summary),
+        effects=find_effects(model, train.X),
         errors=class_errors(held_out, threshold) if n_classes else quantity_errors(held_out),
         examined=len(held_out.y),
         is_weighted=held_out.weights is not None,
+        tuning=study.tuning and _tuning_curve(study.tuning),
         learning=_learning_curve(study, model.estimator, scored, train, test),
     )
 
@@ -77,6 +79,15 @@ def _sample(rows: Rows, most: int, n_classes: int) -> Rows:
 
 def _take(rows: Rows, chosen: Indices) -> Rows:
     return Rows(rows.X[chosen], rows.data[chosen])
+
+
+def _tuning_curve(tuning: Tuning) -> Line:
+    """The folds' mean loss and its standard error. Squared error is given as its root."""
+    losses = np.array(tuning.losses)
+    mean, error = losses.mean(axis=0), losses.std(axis=0) / max(len(losses) - 1, 1) ** 0.5
+    if tuning.metric == "mse":
+        mean, error = np.sqrt(mean), np.sqrt(mean + error) - np.sqrt(mean)
+    return Line("", np.array(tuning.values), mean, error)
 
 
 def _learning_curve(
@@ -105,7 +116,7 @@ def _learning_curve(
     with warnings.catch_warnings(action="ignore"):  # a few rows separate, or stop short
         points = [np.mean([scores_from(order[:size]) for order in orders], 0) for size in sizes]
     x, y = np.array([*sizes, study.train_rows], float), np.array([*points, scores(scored, train)])
-    return LearningCurve(metric, Line("training rows", x, y[:, 0]), Line("held out", x, y[:, 1]))
+    return LearningCurve(metric, Line("training", x, y[:, 0]), Line("held out", x, y[:, 1]))
 
 
 def _balanced_order(rows: Rows, n_classes: int, seed: int) -> Indices:

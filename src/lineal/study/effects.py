@@ -5,12 +5,13 @@ Each is therefore given as its difference from the commonest level's.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from lineal.inference import Summary
+from lineal.study.families import FAMILIES
+from lineal.study.model import TableModel
 from lineal.study.shapes import largest
 from lineal.tables.features.encoders import Category, Date, Number
 from lineal.tables.features.recipe import Recipe
@@ -64,17 +65,25 @@ def moments(X: Matrix) -> tuple[Floats, Floats]:
     return mean, np.sqrt(variance)
 
 
-def find_effects(model: Any, recipe: Recipe, X: Matrix, summary: Summary | None) -> Effects | None:
+def find_effects(model: TableModel, X: Matrix) -> Effects | None:
     """`X` is a sample of rows, which tells how much each feature varies."""
-    if not hasattr(model, "coef_"):
+    estimator, recipe, summary = model.estimator, model.recipe, model.summary
+    if not hasattr(estimator, "coef_"):
         return None
-    coef = np.array(model.coef_, dtype=np.float64, ndmin=2)
-    nonzero, are_log_odds = np.count_nonzero(coef.any(axis=0)), hasattr(model, "predict_proba")
+    coef = np.array(estimator.coef_, dtype=np.float64, ndmin=2)
+    nonzero, are_log_odds = np.count_nonzero(coef.any(axis=0)), hasattr(estimator, "predict_proba")
     if len(coef) > 1 and are_log_odds:
         coef -= coef.mean(axis=0)
     means, deviations = moments(X)
-    columns = [feature.column for feature in recipe.features()]
-    steps, changes = _describe(recipe, coef, means, deviations, columns)
+    # Powers and interactions follow the columns' own features, and go by their own names.
+    own = sum(len(encoder.features()) for encoder in recipe.encoders)
+    columns = [f.column if place < own else f.name for place, f in enumerate(recipe.features())]
+    steps = 10 ** np.round(np.log10(np.where(deviations > 0, deviations, 1)) - 0.2)
+    study = model.study
+    full_rank = FAMILIES[study.model].is_exact and study.parameters.keys().isdisjoint(
+        {"alpha", "C"}
+    )
+    changes = _describe(recipe, coef, steps, means, full_rank)
 
     def term(effects: Floats, place: int) -> Term:
         step, effect = steps[place], effects[place]
@@ -94,10 +103,9 @@ def find_effects(model: Any, recipe: Recipe, X: Matrix, summary: Summary | None)
 
 
 def _describe(
-    recipe: Recipe, coef: Floats, means: Floats, deviations: Floats, columns: list[str]
-) -> tuple[Floats, dict[int, str]]:
-    """The step of each feature, and words where it is no plain number. `coef` becomes contrasts."""
-    steps = 10 ** np.round(np.log10(np.where(deviations > 0, deviations, 1)) - 0.2)
+    recipe: Recipe, coef: Floats, steps: Floats, means: Floats, full_rank: bool
+) -> dict[int, str]:
+    """Words for each feature that is no plain number. Its `steps` and `coef` are set to match."""
     changes: dict[int, str] = {}
     start = 0
     for encoder in recipe.encoders:
@@ -116,12 +124,10 @@ def _describe(
             changes[start + 1] = "missing vs the median"
         if isinstance(encoder, Number) and encoder.steps:
             _fold_in_slope(encoder, coef[:, start:stop])
-        for levels in _levels_of(encoder, start, stop, means):
+        for levels in _levels_of(encoder, start, stop, full_rank):
             changes |= _contrast(levels, coef, means)
         start = stop
-    # Powers and interactions follow the columns' own features.
-    columns[start:] = [feature.name for feature in recipe.features()[start:]]
-    return steps, changes
+    return changes
 
 
 def _fold_in_slope(number: Number, coef: Floats) -> None:
@@ -134,7 +140,7 @@ def _fold_in_slope(number: Number, coef: Floats) -> None:
         coef[:, 0] = 0
 
 
-def _levels_of(encoder: object, start: int, stop: int, means: Floats) -> Iterator[_Levels]:
+def _levels_of(encoder: object, start: int, stop: int, full_rank: bool) -> Iterator[_Levels]:
     if isinstance(encoder, Number) and encoder.steps:
         yield _Levels(stop - len(encoder.steps), [f"{step:.15g}" for step in encoder.steps])
     if isinstance(encoder, Category):
@@ -142,11 +148,9 @@ def _levels_of(encoder: object, start: int, stop: int, means: Floats) -> Iterato
         yield _Levels(start, names[encoder.reference :], names[0] if encoder.reference else None)
     if isinstance(encoder, Date):
         start += 1 + encoder.trend.has_gaps
-        dated = 1 - means[start - 1] * encoder.trend.has_gaps
         for cycle, values in encoder.cycles.items():
-            is_whole = np.isclose(means[start : start + len(values)].sum(), dated)
             names = [f"{cycle} {value:g}" for value in values]
-            yield _Levels(start, names, None if is_whole else f"the first {cycle}")
+            yield _Levels(start, names, f"the first {cycle}" if full_rank else None)
             start += len(values)
 
 

@@ -12,7 +12,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
 
 import lineal
-from lineal.study.records import Tuning
 from lineal.study.shapes import Line, Surface, sample_rows
 from lineal.study.surfaces import class_positions, span_of
 from lineal.tables.table import Floats
@@ -61,13 +60,6 @@ def scores_by_rows(model: Any, X: Any, y: Any, cv: Any, scoring: Any) -> list[Li
     settings = _scoring(model, cv, scoring) | {"shuffle": True, "random_state": 0}
     shares = np.linspace(0.1, 1, 10)
     return _fold_lines(*model_selection.learning_curve(model, X, y, train_sizes=shares, **settings))
-
-
-def tuning_line(tuning: Tuning) -> Line:
-    """The mean loss over the folds, with its standard error."""
-    losses = np.array(tuning.losses)
-    error = losses.std(axis=0, ddof=1) / len(losses) ** 0.5 if len(losses) > 1 else None
-    return Line("", np.array(tuning.values), losses.mean(axis=0), error)
 
 
 def loss_history(label: str, model: Any, part: str = "train") -> Line:

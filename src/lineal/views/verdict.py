@@ -43,7 +43,7 @@ def score_table(evaluation: Evaluation, heading: str, cv: Scores) -> list[list[s
             figure(evaluation.test[metric]),
             " to ".join(map(figure, evaluation.intervals.get(metric, [None]))),
             *[figure(cv.get(metric))] * bool(cv),
-            figure(evaluation.baseline[metric]),
+            figure(_tidy(metric, evaluation.baseline[metric])),
         ]
         for metric, name in METRIC_NAMES.items()
         if evaluation.test.get(metric) is not None
@@ -68,6 +68,11 @@ def study_decisions(study: Study) -> list[Decision]:
     ]
 
 
+def _tidy(metric: str, baseline: float | None) -> float | None:
+    """A constant's R² is a hair below zero, which is not worth an exponent."""
+    return round(baseline, 3) + 0.0 if metric == "r2" and baseline else baseline
+
+
 def _share(value: float | None) -> str:
     """Only a perfect score reads as 100%."""
-    return "100%" if value == 1 else f"{min(value or 0, 0.999):.1%}"
+    return "100%" if (share := value or 0) > 1 - 1e-12 else f"{min(share, 0.999):.1%}"

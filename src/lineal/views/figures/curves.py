@@ -14,6 +14,7 @@ from lineal.views.figures.style import MUTED
 
 _MOST_NAMED = 7
 _MOST_MARKED = 12
+_LEAST_SCORE_RANGE = 0.02
 
 
 def draw_lines(ax: Axes, lines: Sequence[Line]) -> list[tuple[Any, str]]:
@@ -48,6 +49,16 @@ def scores(ax: Axes, lines: Sequence[Line], x_label: str, metric: str, log: bool
     return ax
 
 
+def scores_by_doubling(ax: Axes, lines: Sequence[Line], metric: str) -> Axes:
+    scores(ax, lines, "training rows", metric, log=True)
+    ax.set_xticks(lines[0].x[::-2])
+    low, high = ax.get_ylim()
+    if high - low < _LEAST_SCORE_RANGE:  # magnified, a flat curve would seem to climb
+        top = min(high + _LEAST_SCORE_RANGE / 2, 1.002)
+        ax.set_ylim(min(low, top - _LEAST_SCORE_RANGE), top)
+    return ax
+
+
 def epochs(ax: Axes, lines: Sequence[Line]) -> Axes:
     losses = np.concatenate([line.y for line in lines])
     if len(losses) and losses.min() > 0 and losses.max() > 100 * losses.min():
@@ -58,9 +69,7 @@ def epochs(ax: Axes, lines: Sequence[Line]) -> Axes:
 
 def tuning(ax: Axes, line: Line, parameter: str, chosen: float, metric: str) -> Axes:
     chart(ax, [line], parameter, metric, log=True)
-    if line.y.min() > 0 and line.y.max() > 100 * line.y.min():
-        ax.set_yscale("log")
-        ax.minorticks_off()
+    style.group_digits(ax.yaxis, line.y)
     mark = ax.axvline(chosen, color=style.colour(1), linestyle="--", linewidth=1)
     style.legend(ax, [(mark, f"chosen: {style.short_number(chosen)}")])
     return ax
@@ -83,7 +92,8 @@ def roc(ax: Axes, lines: Sequence[Line]) -> Axes:
 def calibration(ax: Axes, bins: Calibration) -> Axes:
     _unit_square(ax)
     ax.plot(bins.predicted, bins.observed, color=style.colour(0), linewidth=1)
-    ax.scatter(bins.predicted, bins.observed, 6 + 250 * bins.shares, style.colour(0), zorder=3)
+    areas = 6 + 200 * bins.shares
+    ax.scatter(bins.predicted, bins.observed, areas, style.colour(0), zorder=3, clip_on=False)
     return style.finish(ax, "predicted probability", "share that came true")
 
 

@@ -85,8 +85,7 @@ def _errors(ax: Axes, points: Points, places: Floats, y_label: str) -> Axes:
     _dots(ax, places, style.colour(0))
     ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     for axis, values in zip((ax.xaxis, ax.yaxis), places.T, strict=True):
-        if np.ptp(values) > 5_000 and np.abs(values).max() < 1e7:
-            axis.set_major_formatter(lambda value, _: style.short_number(value))
+        style.group_digits(axis, values)
     style.note_sample(ax, points)
     return style.finish(ax, "predicted", y_label)
 

@@ -4,10 +4,11 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib import font_manager, rcParams
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.ticker import Formatter
+from matplotlib.ticker import Formatter, LogLocator
 
 from lineal.study.shapes import Points
 from lineal.views.text import printable
@@ -101,8 +102,15 @@ def note_sample(ax: Axes, points: Points) -> None:
 def log_axis(ax: Axes) -> None:
     """Plain numbers and no minor ticks: these are quicker to draw, and to read."""
     ax.set_xscale("log")
+    ax.xaxis.set_major_locator(LogLocator(numticks=5))
     ax.xaxis.set_major_formatter(lambda value, _: short_number(value))
     ax.minorticks_off()
+
+
+def group_digits(axis: Any, values: Any) -> None:
+    """Thousands with commas, in place of a factor such as 1e6 in the corner."""
+    if np.ptp(values) > 5_000 and np.abs(values).max() < 1e7:
+        axis.set_major_formatter(lambda value, _: short_number(value))
 
 
 def short_number(value: float) -> str:

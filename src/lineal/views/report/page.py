@@ -26,7 +26,7 @@ class Treatment(NamedTuple):
     """The columns of one kind that were treated alike."""
 
     kind: str
-    notes: tuple[str, ...]
+    notes: tuple[tuple[str, str], ...]  # each with the flag that changes it
     columns: list[str]
 
 
@@ -73,7 +73,7 @@ def _treatments(study: Study) -> list[Treatment]:
     notes, alike = defaultdict(list), defaultdict(list)
     for decision in study.decisions:
         for column in decision.columns:
-            notes[column].append(decision.text + f" ({decision.flag})" * bool(decision.flag))
+            notes[column].append((decision.text, decision.flag))
     for column, kind in {study.target: "target", **study.columns}.items():
         alike[kind, tuple(notes[column])].append(column)
     order = list(Counter(kind for kind, _ in alike))

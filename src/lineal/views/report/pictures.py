@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from lineal.study.diagnosis import Diagnosis
 from lineal.study.errors import QuantityErrors
 from lineal.study.records import Study
-from lineal.study.sweeps import tuning_line
 from lineal.views.figures import curves, scatters
 from lineal.views.text import METRIC_NAMES
 
@@ -21,7 +20,7 @@ _SETTINGS: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "lineal",
 }
-_LOSS_NAMES = {"mse": "CV squared error", "log_loss": "CV log loss"}
+_LOSS_NAMES = {"mse": "CV RMSE", "log_loss": "CV log loss"}
 
 
 def draw_pictures(study: Study, diagnosis: Diagnosis) -> dict[str, str]:
@@ -29,10 +28,10 @@ def draw_pictures(study: Study, diagnosis: Diagnosis) -> dict[str, str]:
     pictures, errors = {}, diagnosis.errors
     if tuning := study.tuning:
         details = tuning.parameter, tuning.chosen, _LOSS_NAMES[tuning.metric]
-        pictures["tuning"] = _picture(curves.tuning, tuning_line(tuning), *details)
+        pictures["tuning"] = _picture(curves.tuning, diagnosis.tuning, *details)
     if learning := diagnosis.learning:
         lines, metric = [learning.held_out, learning.training], METRIC_NAMES[learning.metric]
-        pictures["learning"] = _picture(curves.scores, lines, "training rows", metric, True)
+        pictures["learning"] = _picture(curves.scores_by_doubling, lines, metric)
     if isinstance(errors, QuantityErrors):
         pictures["predictions"] = _picture(scatters.predictions, errors.points)
         pictures["residuals"] = _picture(scatters.residuals, errors.points)
@@ -46,7 +45,7 @@ def draw_pictures(study: Study, diagnosis: Diagnosis) -> dict[str, str]:
 
 def _picture(draw: Callable[..., object], *records: Any) -> str:
     svg = io.BytesIO()
-    with mpl.rc_context(_SETTINGS):
+    with mpl.rc_context():
         mpl.rcdefaults()  # the page must not depend on the user's matplotlibrc
         mpl.rcParams.update(_SETTINGS)
         figure = Figure(layout="tight")
