@@ -1,6 +1,7 @@
 """What each command does: check the destination, run the study, show and save the result."""
 
 import sys
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,9 @@ from lineal.store.model_file import load, save
 from lineal.study.fit import run_study
 from lineal.study.model import TableModel
 from lineal.study.options import Options
+from lineal.tables.files.parts import find_parts
+from lineal.tables.notes import Notes
+from lineal.tables.options import ReadOptions
 from lineal.views import terminal
 from lineal.views.spreadsheet import write_csv
 
@@ -30,12 +34,12 @@ def fit(
     flags: Flags,
 ) -> None:
     options = Options(**flags, verbose=sys.stderr.isatty())
-    inputs = [file] if test is None else [file, test]
-    for path in inputs:
-        path.stat()
+    inputs = [part.path for path in filter(None, [file, test]) for part in find_parts(path)]
     destinations.check_run_folder(out, inputs, force, report)
     model = run_study(file, test, options, diagnosed=report)
-    _deliver(model, out, file.stem, as_json, command_line(file, flags | given({"test": test})))
+    _deliver(
+        model, out, _run_name(file), as_json, command_line(file, flags | given({"test": test}))
+    )
 
 
 def compare(file: Path, as_json: bool, flags: Flags) -> None:
@@ -71,19 +75,23 @@ def predict(
 ) -> None:
     model_path = _model_file(model_path)
     if out is not None:
-        destinations.check_predictions_file(out, [model_path, file], force)
-    frame, notes = _load_table_model(model_path).predictions(file, id=ids, **flags)
-    if out is None:
-        write_csv(frame, sys.stdout.buffer)
-    else:
-        with write_atomically(out) as stream:
-            write_csv(frame, stream)
+        inputs = [model_path, *(part.path for part in find_parts(file))]
+        destinations.check_predictions_file(out, inputs, force)
+    model, notes = _load_table_model(model_path), Notes()
+    # A bar would draw over predictions that go to the same screen.
+    verbose = sys.stderr.isatty() and (out is not None or not sys.stdout.isatty())
+    batches = model.prediction_batches(file, ids, ReadOptions(**flags), notes, verbose)
+    sink = nullcontext(sys.stdout.buffer) if out is None else write_atomically(out)
+    with closing(batches), sink as stream:
+        for index, frame in enumerate(batches):
+            write_csv(frame, stream, header=index == 0)
     screen.show_messages("note", (d.text for d in notes.decisions if d.text.startswith("skipped")))
     screen.show_messages("warning", notes.warnings)
 
 
 def evaluate(model_path: Path, file: Path, as_json: bool, flags: Flags) -> None:
-    evaluation = _load_table_model(_model_file(model_path)).evaluate(file, **flags)
+    model = _load_table_model(_model_file(model_path))
+    evaluation = model.evaluate(file, verbose=sys.stderr.isatty(), **flags)
     if as_json:
         screen.show_json(evaluation)
     else:
@@ -118,6 +126,11 @@ def _write_report(model: TableModel, folder: Path, command: str) -> str | None:
     with write_atomically(path := folder / destinations.REPORT_FILE) as file:
         file.write(render_report(model.study, model.diagnosis, command).encode(errors="replace"))
     return str(path)
+
+
+def _run_name(file: Path) -> str:
+    """The name of the file or folder, or for a glob that of the folder that it searches."""
+    return next(path for path in (file, *file.parents) if path.exists()).absolute().stem
 
 
 def _model_file(path: Path) -> Path:

@@ -10,12 +10,25 @@ from typing import Annotated, Any, Literal
 import typer
 
 import lineal
-from lineal.cli.flags import COLUMNS, EVERY_MODEL, MODEL, READING, SPLIT, given, with_flags
+from lineal.cli.flags import (
+    COLUMNS,
+    EVERY_MODEL,
+    MODEL,
+    READING,
+    SPLIT,
+    STREAMING,
+    given,
+    with_flags,
+)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 File = Annotated[
-    Path, typer.Argument(metavar="FILE", help="Delimited text, xlsx, Parquet or LIBSVM.")
+    Path,
+    typer.Argument(
+        metavar="FILE",
+        help="Delimited text, xlsx, Parquet or LIBSVM; or a folder or glob of parts.",
+    ),
 ]
 ModelFile = Annotated[
     Path, typer.Argument(metavar="MODEL", help="A model.json, or the folder that holds it.")
@@ -56,7 +69,7 @@ def overview(
 
 
 @app.command()
-@with_flags(COLUMNS, MODEL, SPLIT, READING)
+@with_flags(COLUMNS, MODEL, SPLIT, READING, STREAMING)
 def fit(
     file: File,
     test: Annotated[
@@ -80,7 +93,7 @@ def compare(file: File, json: Json = False, **flags: Any) -> None:
 
 
 @app.command()
-@with_flags(READING)
+@with_flags(READING, STREAMING)
 def predict(
     model: ModelFile,
     file: File,
@@ -96,7 +109,7 @@ def predict(
 
 
 @app.command()
-@with_flags(READING)
+@with_flags(READING, STREAMING)
 def evaluate(model: ModelFile, file: File, json: Json = False, **flags: Any) -> None:
     """Score a model on labelled rows."""
     _actions().evaluate(model, file, json, given(flags))

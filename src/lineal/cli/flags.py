@@ -106,3 +106,9 @@ READING = _group(
     na=(list[str], "VALUE", "A value that means missing. Repeats."),
     not_na=(list[str], "VALUE", "A value that does not mean missing. Repeats."),
 )
+STREAMING = _group(
+    "Large tables",
+    stream=(bool, None, "Read the table piece by piece, as happens anyway past 500 MB."),
+    no_stream=(bool, None, "Read the table into memory, whatever its size."),
+    scheduler=(str, "ADDRESS", "Run on this Dask cluster, whose workers see the same files."),
+)

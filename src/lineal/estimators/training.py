@@ -86,9 +86,10 @@ def class_loss(n_classes: int) -> Loss:
 
 def class_totals(rows: Rows, n_classes: int) -> Floats:
     """Each class's total weight."""
-    return rows.reduce(
-        lambda block: 1.0 * np.bincount(block.y[:, 0].astype(np.intp), block.weight, n_classes)
+    totals = rows.reduce(
+        lambda block: np.bincount(block.y[:, 0].astype(np.intp), block.weight, n_classes)
     )
+    return totals.astype(np.float64)
 
 
 def weigh_classes(rows: Rows, class_weight: Any, classes: NDArray[Any]) -> Rows:

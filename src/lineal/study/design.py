@@ -1,15 +1,28 @@
 """From a table to the matrices and folds that any candidate is trained and tested on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
 from lineal.study.families import implied_task
 from lineal.study.fingerprint import are_same_rows, fingerprint_of
 from lineal.study.leaks import find_leak
 from lineal.study.options import Options
-from lineal.study.splits import Split, check_rows, check_size, describe_split, hold_out, make_folds
+from lineal.study.records import Intervals, Outputs, Scores
+from lineal.study.scores import constant_of, constant_outputs, score
+from lineal.study.splits import (
+    Split,
+    check_rows,
+    check_sizes,
+    class_sizes,
+    describe_split,
+    hold_out,
+    make_folds,
+)
 from lineal.tables.columns.dataset import Dataset, apply_schema, prepare
 from lineal.tables.columns.schema import Schema
 from lineal.tables.features.recipe import Recipe, learn_recipe
@@ -17,7 +30,7 @@ from lineal.tables.files.sources import Source, read_table
 from lineal.tables.names import is_position, match_names
 from lineal.tables.notes import Notes, listing, quote
 from lineal.tables.surprises import Surprises
-from lineal.tables.table import Matrix, Table
+from lineal.tables.table import Indices, Matrix, Table
 
 
 @dataclass(frozen=True)
@@ -26,6 +39,17 @@ class Rows:
 
     X: Matrix
     data: Dataset
+
+
+class Assessment(NamedTuple):
+    """Scores on the test rows, and the baseline's prediction and the fingerprint of all rows."""
+
+    scores: Scores
+    intervals: Intervals
+    baseline: Scores
+    test_rows: int
+    constant: list[float]
+    fingerprint: list[float]
 
 
 @dataclass(frozen=True)
@@ -39,15 +63,52 @@ class Design:
     folds: list[Split]
     split: str
 
+    @property
+    def whole_X(self) -> Any:
+        """What estimators are given, here and below."""
+        return self.whole.X
+
+    @property
+    def train_X(self) -> Any:
+        return self.train.X
+
+    @property
+    def cv(self) -> Any:
+        return self.folds
+
+    @property
+    def n_folds(self) -> int:
+        return len(self.folds)
+
+    def training_variance(self) -> float:
+        return float(np.cov(self.train.data.y, aweights=self.train.data.weights, ddof=0))
+
+    def assess(self, model: Any, outputs: Outputs, n_classes: int, notes: Notes) -> Assessment:
+        """Score the model of the training rows, whose `outputs` are for `test`."""
+        test, whole = self.test.data, self.whole
+        guess = constant_outputs(constant_of(self.train.data, n_classes), len(test))
+        return Assessment(
+            *score(test, outputs),
+            baseline=score(test, guess)[0],
+            test_rows=len(test),
+            constant=constant_of(whole.data, n_classes),
+            fingerprint=fingerprint_of(whole.X, whole.data),
+        )
+
+
+def table_hints(options: Options) -> list[str]:
+    """Names that the table is known to hold."""
+    target = str(options.target or "first")
+    return [] if is_position(target) else [target]
+
 
 def read_dataset(source: Source, options: Options, notes: Notes) -> tuple[Schema, Dataset]:
     options = replace(options, task=implied_task(options))
-    target = str(options.target or "first")
-    known = [] if is_position(target) else [target]
-    table = read_table(source, options, notes, known)
+    table = read_table(source, options, notes, table_hints(options))
     check_rows(len(table))  # in a handful of rows, every column looks like an identifier
     schema, data = prepare(table, options, notes)
-    check_size(data, bool(schema.target.classes))
+    n_classes = len(schema.target.classes)
+    check_sizes(class_sizes(data, n_classes), bool(n_classes))
     return schema, data
 
 
@@ -68,12 +129,9 @@ def make_design(
         # With the training rows first, both parts are views of one matrix.
         data, n_train = data[np.concatenate([train, test])], len(train)
     training = data[:n_train]
-    _check_training_rows(schema, training, options, notes)
-    names = [field.name for field in schema.inputs]
-    plain = frozenset(match_names(options.numeric, names).values())
-    recipe = learn_recipe(
-        schema, training.inputs, notes, degree=options.degree, full_rank=full_rank, plain=plain
-    )
+    sizes = class_sizes(training, len(schema.target.classes))
+    check_training_rows(schema, training, sizes, options, notes)
+    recipe = recipe_for(schema, training, options, notes, full_rank)
     whole = _rows(recipe, data, Surprises())
     if test_source is None:
         tested, split = _part(whole, n_train, len(data)), describe_split(data, classify)
@@ -85,10 +143,33 @@ def make_design(
     return Design(recipe, whole, _part(whole, 0, n_train), tested, folds, split)
 
 
-def _check_training_rows(schema: Schema, training: Dataset, options: Options, notes: Notes) -> None:
+def recipe_for(
+    schema: Schema,
+    training: Dataset,
+    options: Options,
+    notes: Notes,
+    full_rank: bool,
+    widen: Callable[[pl.Series], pl.Series] = lambda values: values,
+) -> Recipe:
+    names = [field.name for field in schema.inputs]
+    plain = frozenset(match_names(options.numeric, names).values())
+    return learn_recipe(
+        schema,
+        training.inputs,
+        notes,
+        degree=options.degree,
+        full_rank=full_rank,
+        plain=plain,
+        widen=widen,
+    )
+
+
+def check_training_rows(
+    schema: Schema, training: Dataset, sizes: Indices, options: Options, notes: Notes
+) -> None:
+    """`training` may be a sample, but `sizes` counts all the training rows of each class."""
     classes = schema.target.classes
     if classes:
-        sizes = np.bincount(training.y, minlength=len(classes))
         if np.count_nonzero(sizes) < 2:
             raise ValueError("The training rows hold one class only. See --time and --group.")
         if rare := [label for label, size in zip(classes, sizes, strict=True) if size < 3]:

@@ -14,11 +14,11 @@ from lineal.study.coefficients import coefficient_table
 from lineal.study.design import Design, make_design, read_dataset
 from lineal.study.diagnosis import diagnose
 from lineal.study.families import Candidate, choose_candidate
-from lineal.study.fingerprint import fingerprint_of
 from lineal.study.model import TableModel
 from lineal.study.options import Options
 from lineal.study.records import HeldOut, Intervals, Scores, Study, Tuning
-from lineal.study.scores import constant_of, constant_outputs, mean_scores, score
+from lineal.study.scores import mean_scores
+from lineal.study.streamed import wants_streaming
 from lineal.study.training import MANY_ENTRIES, cross_validate, fit, outputs_of, tune, tuning_scores
 from lineal.tables.columns.schema import Schema
 from lineal.tables.files.sources import Source
@@ -45,8 +45,27 @@ def run_study(
     source: Source, test_source: Source | None, options: Options, *, diagnosed: bool = False
 ) -> TableModel:
     notes = Notes()
-    schema, candidate, design = _prepare(source, test_source, options, notes)
-    train, test, whole = design.train, design.test, design.whole
+    if not wants_streaming(source, options):
+        return _study(*_prepare(source, test_source, options, notes), options, notes, diagnosed)
+    from lineal.study.streamed.design import prepare_streamed
+    from lineal.study.streamed.jobs import start_jobs
+
+    with start_jobs(options.scheduler, options.verbose) as jobs:
+        prepared = prepare_streamed(source, test_source, options, jobs, notes)
+        with jobs.phase("Fitting and scoring"):
+            return _study(*prepared, replace(options, verbose=False), notes, diagnosed)
+
+
+def _study(
+    schema: Schema,
+    candidate: Candidate,
+    design: Design,
+    options: Options,
+    notes: Notes,
+    diagnosed: bool,
+) -> TableModel:
+    train, test = design.train, design.test
+    candidate = candidate.standardizing([each.standardize for each in design.recipe.features()])
     n_classes = len(schema.target.classes)
     scored, final, tuning = _train(candidate, design, options, notes)
     with _caught_warnings():  # these would repeat those of training
@@ -55,29 +74,27 @@ def run_study(
         if candidate.is_unpenalised:
             summary = coefficient_table(final, design, schema.target.classes, notes)
     outputs = outputs_of(scored, test.X, n_classes)
-    scores, intervals = score(test.data, outputs)
-    guess = constant_outputs(constant_of(train.data, n_classes), len(test.data))
-    baseline = score(test.data, guess)[0]
-    _warn_if_no_better(intervals, baseline, notes)
+    found = design.assess(scored, outputs, n_classes, notes)
+    _warn_if_no_better(found.intervals, found.baseline, notes)
     study = Study(
         task=schema.target.task,
         target=schema.target.field.name,
         classes=list(schema.target.classes),
-        rows=len(whole.data),
+        rows=design.whole_X.shape[0],
         columns=_column_kinds(schema, design),
-        features=whole.X.shape[1],
+        features=train.X.shape[1],
         model=candidate.name,
         parameters=_penalty_of(final),
         tuning=tuning,
         split=design.split,
-        train_rows=len(train.data),
-        test_rows=len(test.data),
-        folds=len(design.folds),
+        train_rows=design.train_X.shape[0],
+        test_rows=found.test_rows,
+        folds=design.n_folds,
         seed=options.seed,
-        test=scores,
-        intervals=intervals,
+        test=found.scores,
+        intervals=found.intervals,
         cv=cv,
-        baseline=baseline,
+        baseline=found.baseline,
         decisions=notes.merged_decisions(),
         warnings=notes.warnings,
     )
@@ -86,8 +103,8 @@ def run_study(
         design.recipe,
         final,
         study,
-        constant=constant_of(whole.data, n_classes),
-        fingerprint=fingerprint_of(whole.X, whole.data),
+        constant=found.constant,
+        fingerprint=found.fingerprint,
         ids=list(match_names(options.id, list(study.columns)).values()),
         held_out=HeldOut(test.data.row_numbers, test.data.y, test.data.weights, outputs),
         summary=summary,
@@ -107,8 +124,7 @@ def _prepare(
         candidate = choose_candidate(options, schema.target)
         full_rank = candidate.is_unpenalised
         design = make_design(schema, data, test_source, options, notes, full_rank=full_rank)
-    scaled = [feature.standardize for feature in design.recipe.features()]
-    return schema, candidate.standardizing(scaled), design
+    return schema, candidate, design
 
 
 def _train(
@@ -117,9 +133,9 @@ def _train(
     """The model of the training rows, which is scored, and that of all rows, which is saved."""
     train, whole = design.train, design.whole
     with _caught_warnings() as of_scored:
-        scored, chosen, tuning = tune(candidate, train.X, train.data, design.folds, options)
+        scored, chosen, tuning = tune(candidate, design.train_X, train.data, design.cv, options)
     with _caught_warnings() as of_final, progress_bar("Refitting on all rows", options.verbose):
-        final = fit(chosen, whole.X, whole.data)
+        final = fit(chosen, design.whole_X, whole.data)
     # Without tuning, both fits would complain of the same thing in nearly the same words.
     for caught in of_scored + of_final if tuning else of_final or of_scored:
         notes.warn(_with_feature_names(str(caught.message), design))
@@ -147,8 +163,9 @@ def _cv_scores(
     estimator: Any, tuning: Tuning | None, design: Design, n_classes: int, options: Options
 ) -> Scores:
     X, data = design.train.X, design.train.data
-    if X.size > MANY_ENTRIES:  # fitting every fold again, for more scores, is not worth the wait
-        return tuning_scores(tuning, data) if tuning else {}
+    # On a large table, fitting every fold again, for more scores, is not worth the wait.
+    if X.size > MANY_ENTRIES or X is not design.train_X:
+        return tuning_scores(tuning, design.training_variance) if tuning else {}
     return mean_scores(cross_validate(estimator, X, data, design.folds, n_classes, options.verbose))
 
 

@@ -1,7 +1,7 @@
 """The result of `fit_table`: a model that takes tables."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,13 +11,16 @@ import polars as pl
 from numpy.typing import NDArray
 
 from lineal.inference import Summary
+from lineal.study.design import Assessment
 from lineal.study.fingerprint import are_same_rows, fingerprint_of
 from lineal.study.records import Evaluation, HeldOut, Outputs, Study
 from lineal.study.scores import constant_outputs, score
+from lineal.study.streamed import wants_streaming
 from lineal.study.training import outputs_of
 from lineal.tables.columns.dataset import apply_schema
 from lineal.tables.columns.schema import Schema
 from lineal.tables.features.recipe import Recipe
+from lineal.tables.files.parts import stacked
 from lineal.tables.files.sources import Source
 from lineal.tables.names import distinct_names, find_column
 from lineal.tables.notes import Notes, quote
@@ -82,36 +85,47 @@ class TableModel:
     def predictions(self, table: Source, *, id: Sequence[str] = (), **reading: Any) -> Predictions:
         """What `lineal predict` writes: the ids, `prediction`, then each class's probability."""
         notes = Notes()
-        cells, outputs = self._read_and_predict(table, ReadOptions(**reading), notes)
-        wanted = ([id] if isinstance(id, str) else id) or [
-            n for n in self.ids if n in cells.columns
-        ]
-        ids = [cells[find_column(name, cells.columns, "--id")] for name in wanted]
-        own = self.prediction_frame(outputs)
-        names = distinct_names([*own.columns, *(column.name for column in ids)])[own.width :]
-        return Predictions(pl.DataFrame([*map(pl.Series.alias, ids, names), *own]), notes)
+        batches = self.prediction_batches(table, id, ReadOptions(**reading), notes)
+        return Predictions(stacked(list(batches)), notes)
 
-    def evaluate(self, table: Source, **reading: Any) -> Evaluation:
+    def prediction_batches(
+        self,
+        table: Source,
+        id: Sequence[str],
+        options: ReadOptions,
+        notes: Notes,
+        verbose: bool = False,
+    ) -> Generator[pl.DataFrame, None, None]:
+        """The same a few rows at a time, where the table is streamed."""
+        given = [id] if isinstance(id, str) else id
+        for ids, outputs in self._answers(table, given, options, notes, verbose):
+            own = self.prediction_frame(outputs)
+            names = distinct_names([*own.columns, *ids.columns])[own.width :]
+            yield pl.DataFrame([*map(pl.Series.alias, ids, names), *own])
+
+    def evaluate(self, table: Source, *, verbose: bool = False, **reading: Any) -> Evaluation:
         """Scores on labelled rows."""
-        notes, surprises = Notes(), Surprises()
-        read, schema = self.schema.read(table, ReadOptions(**reading), notes)
-        data = apply_schema(schema, read, surprises, notes)
+        notes, options = Notes(), ReadOptions(**reading)
+        if wants_streaming(table, options):
+            from lineal.study.streamed.answers import assess_streamed
+
+            schema, found, surprises = assess_streamed(self, table, options, notes, verbose)
+        else:
+            schema, found, surprises = self._assess(table, options, notes)
         if self.schema.weight and not schema.weight:
             notes.warn(f"There is no column {quote(self.schema.weight.name)}, so rows weigh alike.")
-        X = self.recipe.matrix(data.inputs, surprises)
-        if are_same_rows(fingerprint_of(X, data), self.fingerprint):
+        if are_same_rows(found.fingerprint, self.fingerprint):
             notes.warn(
                 "These are the rows that the model was trained on, so the scores flatter it. "
                 "The held-out scores from `lineal fit` are the fair ones."
             )
-        scores, intervals = score(data, outputs_of(self.estimator, X, len(self.study.classes)))
         return Evaluation(
             task=self.study.task,
             target=self.study.target,
-            rows=len(data),
-            test=scores,
-            intervals=intervals,
-            baseline=score(data, constant_outputs(self.constant, len(data)))[0],
+            rows=found.test_rows,
+            test=found.scores,
+            intervals=found.intervals,
+            baseline=found.baseline,
             decisions=notes.merged_decisions(),
             warnings=notes.warnings + surprises.warnings(),
         )
@@ -133,19 +147,47 @@ class TableModel:
             columns |= zip(names, map(pl.Series, outputs.probabilities.T), strict=True)
         return pl.DataFrame(columns)
 
-    def _read_and_predict(
+    def id_columns(self, given: Sequence[str], columns: list[str]) -> list[str]:
+        wanted = given or [name for name in self.ids if name in columns]
+        return list(dict.fromkeys(find_column(name, columns, "--id") for name in wanted))
+
+    def _assess(
         self, source: Source, options: ReadOptions, notes: Notes
-    ) -> tuple[pl.DataFrame, Outputs]:
+    ) -> tuple[Schema, Assessment, Surprises]:
+        surprises = Surprises()
         table, schema = self.schema.read(source, options, notes)
+        data = apply_schema(schema, table, surprises, notes)
+        X = self.recipe.matrix(data.inputs, surprises)
+        found = Assessment(
+            *score(data, outputs_of(self.estimator, X, len(self.study.classes))),
+            baseline=score(data, constant_outputs(self.constant, len(data)))[0],
+            test_rows=len(data),
+            constant=self.constant,
+            fingerprint=fingerprint_of(X, data),
+        )
+        return schema, found, surprises
+
+    def _answers(
+        self, source: Source, ids: Sequence[str], options: ReadOptions, notes: Notes, verbose: bool
+    ) -> Iterator[tuple[pl.DataFrame, Outputs]]:
+        """The id columns and the answers, for one run of rows after another."""
+        if wants_streaming(source, options):
+            from lineal.study.streamed.answers import answer_streamed
+
+            yield from answer_streamed(self, source, ids, options, notes, verbose)
+            return
+        table, schema = self.schema.read(source, options, notes)
+        names = self.id_columns(ids, table.cells.columns)
         with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
             answers = pool.map(partial(self.answer_chunk, schema), table.chunks(_CHUNK_ROWS))
             outputs, surprises = zip(*answers, strict=True)
         notes.warnings += sum(surprises, Surprises()).warnings()
-        return table.cells, Outputs.join(list(outputs))
+        yield pl.DataFrame([table.cells[name] for name in names]), Outputs.join(list(outputs))
 
     def _warned_outputs(self, source: Source, reading: dict[str, Any]) -> Outputs:
         notes = Notes()
-        _, outputs = self._read_and_predict(source, ReadOptions(**reading), notes)
+        answers = self._answers(source, (), ReadOptions(**reading), notes, verbose=False)
+        outputs = Outputs.join([outputs for _, outputs in answers])
         for warning in notes.warnings:
             warnings.warn(warning, stacklevel=3)
         return outputs

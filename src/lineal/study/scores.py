@@ -24,11 +24,7 @@ class _Estimate(NamedTuple):
 
 
 def score(data: Dataset, outputs: Outputs) -> tuple[Scores, Intervals]:
-    weights = np.ones(len(data)) if data.weights is None else data.weights
-    if not weights.any():
-        raise ValueError("Every row to be scored has a weight of zero.")
-    measure = _regression if outputs.margins is None else _classification
-    estimates = measure(data.y, outputs, weights / weights.sum())
+    estimates = _estimates(data, outputs)
     scores = {name: estimate and estimate.value for name, estimate in estimates.items()}
     found = {name: _interval(name, each, data) for name, each in estimates.items() if each}
     return scores, {name: interval for name, interval in found.items() if interval}
@@ -37,6 +33,29 @@ def score(data: Dataset, outputs: Outputs) -> tuple[Scores, Intervals]:
 def leading_metric(n_classes: int) -> str:
     """The one score that a verdict, a curve or a comparison goes by."""
     return "r2" if not n_classes else "roc_auc" if n_classes == 2 else "accuracy"
+
+
+def score_sample(sample: Dataset, outputs: Outputs, scores: Scores, n_rows: int) -> Intervals:
+    """Intervals for the `scores` of `n_rows` rows, from the spread in a random sample of them.
+
+    More rows of the same groups need not narrow an interval, so with groups it is the sample's.
+    """
+    share = len(sample) / n_rows if sample.groups is None else 1.0
+    found = {}
+    for name, estimate in _estimates(sample, outputs).items():
+        if estimate and (value := scores[name]) is not None:
+            trials = estimate.trials and estimate.trials / share
+            estimate = _Estimate(value, estimate.influence * share**0.5, trials)
+            found[name] = _interval(name, estimate, sample)
+    return {name: interval for name, interval in found.items() if interval}
+
+
+def auc_of_bins(bins: Floats) -> float | None:
+    """From weights by ranked class, by whether a row is of that class, and by bin of margin."""
+    size = bins.shape[2]
+    positive, ranks = np.arange(2 * size) >= size, np.tile(np.arange(float(size)), 2)
+    aucs = [auc.value for own in bins if (auc := _auc(positive, ranks, own.ravel()))]
+    return float(np.mean(aucs)) if aucs else None
 
 
 def mean_scores(folds: list[Scores]) -> Scores:
@@ -57,6 +76,14 @@ def constant_outputs(constant: list[float], n_rows: int) -> Outputs:
         return Outputs(np.full(n_rows, constant[0]))
     shares = np.broadcast_to(constant, (n_rows, len(constant)))
     return Outputs(np.full(n_rows, np.argmax(constant)), shares, shares)
+
+
+def _estimates(data: Dataset, outputs: Outputs) -> dict[str, _Estimate | None]:
+    weights = np.ones(len(data)) if data.weights is None else data.weights
+    if not weights.any():
+        raise ValueError("Every row to be scored has a weight of zero.")
+    measure = _regression if outputs.margins is None else _classification
+    return measure(data.y, outputs, weights / weights.sum())
 
 
 def _mean(values: NDArray[Any], shares: Floats) -> _Estimate:

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from lineal.study.options import Options
 from lineal.tables.columns.dataset import Dataset
 from lineal.tables.notes import count
-from lineal.tables.table import Indices
+from lineal.tables.table import Floats, Indices
 
 Split = tuple[Indices, Indices]
 _FEWEST_ROWS = 10
@@ -20,9 +20,10 @@ def check_rows(n_rows: int) -> None:
         )
 
 
-def check_size(data: Dataset, classify: bool) -> None:
-    check_rows(len(data))
-    if classify and np.sort(np.bincount(data.y))[-2] < 3:
+def check_sizes(sizes: Indices, classify: bool) -> None:
+    """`sizes` are the rows of each class."""
+    check_rows(int(sizes.sum()))
+    if classify and np.sort(sizes)[-2] < 3:
         raise ValueError("Too few rows to fit and score a model: two classes need 3 rows each.")
 
 
@@ -38,7 +39,7 @@ def hold_out(data: Dataset, options: Options, classify: bool) -> Split:
     """The training rows and the test rows, each in the table's order."""
     rng = np.random.default_rng(options.seed)
     if data.times is not None:
-        is_test = data.times >= np.quantile(data.times, 1 - options.test_size, method="higher")
+        is_test = data.times >= first_test_time(data.times, options.test_size)
     elif data.groups is not None:
         _, groups = np.unique(data.groups, return_inverse=True)
         is_test = _draw(np.zeros(groups.max() + 1, np.intp), options.test_size, rng)[groups]
@@ -58,9 +59,8 @@ def make_folds(data: Dataset, options: Options, classify: bool) -> list[Split]:
     rng = np.random.default_rng([options.seed, 1])
     fold: Indices
     if data.times is not None:
-        shares = np.arange(1, options.folds + 1) / (options.folds + 1)
-        cuts = np.unique(np.quantile(data.times, shares, method="higher"))
-        fold = np.searchsorted(cuts[cuts > data.times.min()], data.times, side="right")
+        starts = stretch_starts(data.times, options.folds + 1)
+        fold = np.searchsorted(starts, data.times, side="right")
         folds = [(fold < k, fold == k) for k in range(1, fold.max() + 1)]
     else:
         if data.groups is None:
@@ -77,18 +77,35 @@ def make_folds(data: Dataset, options: Options, classify: bool) -> list[Split]:
     return [(np.flatnonzero(train), np.flatnonzero(test)) for train, test in folds]
 
 
+def first_test_time(times: Floats, test_size: float) -> float:
+    return float(np.quantile(times, 1 - test_size, method="higher"))
+
+
+def stretch_starts(times: Floats, stretches: int) -> Floats:
+    """Where each stretch but the first begins. They are equally full, as far as ties allow."""
+    cuts = np.unique(np.quantile(times, np.arange(1, stretches) / stretches, method="higher"))
+    return np.asarray(cuts[cuts > times.min()])
+
+
+def class_sizes(data: Dataset, n_classes: int) -> Indices:
+    """The rows of each class. Those of a quantity count as one."""
+    return np.bincount(_strata(data, bool(n_classes)), minlength=n_classes)
+
+
 def _strata(data: Dataset, classify: bool) -> Indices:
     return data.y if classify else np.zeros(len(data), np.intp)
 
 
-def _shuffled_strata(strata: Indices, rng: np.random.Generator) -> list[Indices]:
-    return [rng.permutation(np.flatnonzero(strata == each)) for each in range(strata.max() + 1)]
+def shuffled_strata(strata: Indices, rng: np.random.Generator) -> list[Indices]:
+    return [
+        rng.permutation(np.flatnonzero(strata == each)) for each in range(strata.max(initial=0) + 1)
+    ]
 
 
 def _draw(strata: Indices, share: float, rng: np.random.Generator) -> NDArray[np.bool_]:
     """A share of each stratum. One of three rows or more gives a row, and keeps two."""
     drawn = np.zeros(len(strata), dtype=bool)
-    for rows in _shuffled_strata(strata, rng):
+    for rows in shuffled_strata(strata, rng):
         drawn[rows[: max(0, min(max(round(share * len(rows)), 1), len(rows) - 2))]] = True
     return drawn
 
@@ -97,5 +114,5 @@ def _deal(strata: Indices, folds: int, rng: np.random.Generator) -> Indices:
     if folds > len(strata):
         raise ValueError(f"--folds is {folds}, with only {len(strata)} training rows.")
     fold = np.empty(len(strata), np.intp)
-    fold[np.concatenate(_shuffled_strata(strata, rng))] = np.arange(len(strata)) % folds
+    fold[np.concatenate(shuffled_strata(strata, rng))] = np.arange(len(strata)) % folds
     return fold

@@ -1,5 +1,6 @@
 """Fitting a candidate: tuning its penalty, cross-validating it and asking it about rows."""
 
+from collections.abc import Callable
 from inspect import signature
 from typing import Any
 
@@ -37,7 +38,7 @@ def tune(
     settings = plain.get_params()
     settings |= {"l1_ratios": [settings.get("l1_ratio")], "cv": folds}
     settings |= {"rule": options.rule or "min", "verbose": options.verbose}
-    if X.size > MANY_ENTRIES and len(data) > 100 * X.shape[1]:
+    if X.size > MANY_ENTRIES and X.shape[0] > 100 * X.shape[1]:
         # So many rows make the curve flat, and a finer grid would change nothing but the wait.
         settings["Cs"] = 10
     shared = settings.keys() & signature(searcher).parameters.keys()
@@ -66,13 +67,13 @@ def cross_validate(
     return scores
 
 
-def tuning_scores(tuning: Tuning, data: Dataset) -> Scores:
+def tuning_scores(tuning: Tuning, variance: Callable[[], float]) -> Scores:
     """What the curve itself says of the chosen penalty, at no further cost."""
     losses = np.array(tuning.losses)[:, tuning.values.index(tuning.chosen)]
     if tuning.metric == "log_loss":
         return mean_scores([{"log_loss": loss} for loss in losses])
-    variance = np.cov(data.y, aweights=data.weights, ddof=0)
-    return mean_scores([{"r2": 1 - mse / variance, "rmse": mse**0.5} for mse in losses])
+    spread = variance()
+    return mean_scores([{"r2": 1 - mse / spread, "rmse": mse**0.5} for mse in losses])
 
 
 def outputs_of(model: Any, X: Matrix, n_classes: int) -> Outputs:

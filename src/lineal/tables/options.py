@@ -22,6 +22,9 @@ class ReadOptions:
     date_order: DateOrder | None = None
     na: Sequence[str] = ()
     not_na: Sequence[str] = ()
+    stream: bool = False
+    no_stream: bool = False
+    scheduler: str | None = None
 
     @property
     def decimal_mark(self) -> Mark | None:
@@ -34,6 +37,8 @@ class ReadOptions:
             raise ValueError("--date-order is day-first, month-first or year-first.")
         if (self.header_row or 0) < 0:
             raise ValueError("--header-row counts from 1, with 0 for no header.")
+        if self.no_stream and (self.stream or self.scheduler is not None):
+            raise ValueError("--no-stream goes with neither --stream nor --scheduler.")
         # An option that repeats also takes one value alone.
         for option in fields(self):
             if option.default == ():

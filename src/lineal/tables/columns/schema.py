@@ -30,9 +30,15 @@ class Schema(Struct, frozen=True):
 
     def read(self, source: Source, options: ReadOptions, notes: Notes) -> tuple[Table, Self]:
         """A new table under this schema's names, and the schema in that table's conventions."""
-        names = [field.name for field in (*self.fields, self.target.field)]
+        return self.adopt(read_table(source, options, notes, *self.expected()), options, notes)
+
+    def expected(self) -> tuple[list[str], str | None]:
+        """The names that a new table must have, and the name if there is only one."""
         needed = [field.name for field in self.inputs]
-        table = read_table(source, options, notes, needed, needed[0] if len(needed) == 1 else None)
+        return needed, needed[0] if len(needed) == 1 else None
+
+    def adopt(self, table: Table, options: ReadOptions, notes: Notes) -> tuple[Table, Self]:
+        names = [field.name for field in (*self.fields, self.target.field)]
         if (table.matrix is None) != bool(self.fields):
             kind = "a table of named columns" if self.fields else "a LIBSVM file"
             raise ValueError(f"The model was trained on {kind}, and this is not one.")

@@ -19,6 +19,7 @@ _CYCLES: dict[str, Callable[[pl.Series], pl.Series]] = {
     "weekday": lambda moments: moments.dt.weekday(),
     "hour": lambda moments: moments.dt.hour(),
 }
+_MOST_STEPS = 24
 _MICROSECONDS_A_YEAR = 365.2425 * 86_400e6
 
 
@@ -43,9 +44,9 @@ class Number(Struct, frozen=True, tag="number", omit_defaults=True):
     def learn(cls, values: pl.Series, with_steps: bool) -> Self:
         present = values.drop_nulls().to_numpy() if values.count() else np.zeros(1)
         steps: tuple[float, ...] = ()
-        if with_steps and values.head(1_000).n_unique() <= 25 and is_whole(values):
+        if with_steps and values.head(1_000).n_unique() <= _MOST_STEPS + 1 and is_whole(values):
             distinct = values.drop_nulls().unique().sort()
-            if 3 <= len(distinct) <= min(24, len(present) / 10):
+            if 3 <= len(distinct) <= min(_MOST_STEPS, len(present) / 10):
                 steps = tuple(distinct)
         median, low, high = (float(f(present)) for f in (np.median, np.min, np.max))
         is_binary = (low, high) == (0, 1) and is_whole(values)
@@ -137,6 +138,27 @@ class Date(Struct, frozen=True, tag="date"):
             surprises.add("missing", values.filter(values.is_null()))
         cycles = [_one_of(_CYCLES[name](values).to_numpy(), s) for name, s in self.cycles.items()]
         return [*self.trend.encode(years, Surprises()), *cycles]
+
+
+def telling_values(values: pl.Series) -> pl.Series:
+    """The few values from which an encoder learns all that it would from these, but the median.
+
+    Levels come as text, so that those of two chunks can be joined and thinned again.
+    """
+    if values.dtype == pl.Datetime:
+        firsts = [part(values).arg_unique() for part in _CYCLES.values()]
+        return pl.concat([values.gather(pl.concat(firsts)), _ends(values)])
+    if values.dtype != pl.Float64:
+        return values.unique(maintain_order=True).cast(pl.String)
+    if values.head(100).n_unique() <= _MOST_STEPS + 1:
+        return pl.concat([values.unique().sort().head(_MOST_STEPS + 2), _ends(values)])
+    return _ends(values)
+
+
+def _ends(values: pl.Series) -> pl.Series:
+    """The least, the greatest, and a gap if there is one."""
+    ends = values.gather([at for at in (values.arg_min(), values.arg_max()) if at is not None])
+    return ends.extend_constant(None, int(values.has_nulls()))
 
 
 def _years(moments: pl.Series) -> pl.Series:

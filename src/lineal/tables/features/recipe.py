@@ -1,9 +1,11 @@
 """The frozen way from typed columns to a matrix. It treats each row on its own."""
 
+from collections.abc import Callable
 from itertools import combinations_with_replacement
 from math import comb
 
 import numpy as np
+import polars as pl
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -84,11 +86,13 @@ def learn_recipe(
     degree: int = 1,
     full_rank: bool = False,
     plain: frozenset[str] = frozenset(),
+    widen: Callable[[pl.Series], pl.Series] = lambda values: values,
 ) -> Recipe:
     """Learn medians, levels and vocabularies from the training rows, or a sample of them.
 
     `full_rank` suits a model without a penalty: each category gives up a reference level, and
-    no number gets dummies. Those in `plain` never do.
+    no number gets dummies. Those in `plain` never do. `widen` adds to a sample's column the
+    values that the sample missed.
     """
     if degree > 1:
         numbers = sum(field.kind == "number" for field in schema.inputs)
@@ -100,7 +104,7 @@ def learn_recipe(
         return Recipe(indexed=Indexed.learn(training.matrix))
 
     def learn(field: Field) -> Encoder:
-        values = training.cells[field.name]
+        values = widen(training.cells[field.name])
         if field.kind == "number":
             number = Number.learn(values, with_steps=field.name not in plain)
             if full_rank and number.steps:

@@ -18,12 +18,13 @@ _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "c
 _HEAD_LINES = 300
 
 
+def detect_encoding(data: bytes) -> str | None:
+    return chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
+
+
 def to_utf8(data: bytes, encoding: str | None, notes: Notes) -> bytes:
     """The text in UTF-8, with every line ending in a line feed."""
-    name = (
-        encoding
-        or chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
-    )
+    name = encoding or detect_encoding(data)
     if name is None:
         raise ValueError("This looks like binary data. If it is text, pass --encoding.")
     notes.decide(f"encoding {name.upper()}", "--encoding")

@@ -1,0 +1,111 @@
+"""Which rows are held out and which share a fold, decided by each piece on its own."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from lineal.engine.folds import Partition, Splits
+from lineal.estimators.lazy.splits import Spans
+from lineal.study.options import Options
+from lineal.study.splits import first_test_time, shuffled_strata, stretch_starts
+from lineal.tables.columns.dataset import Dataset
+from lineal.tables.columns.fields import Field
+from lineal.tables.columns.schema import Schema
+from lineal.tables.columns.syntax import settle_syntax
+from lineal.tables.names import find_column
+from lineal.tables.notes import Notes, quote
+from lineal.tables.surprises import Surprises
+from lineal.tables.table import Floats, Indices, Table
+from lineal.tables.values.cells import folded
+from lineal.tables.values.missing import Missing
+
+TEST = -1
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Gives each row a key: `TEST`, or its fold, or with times its stretch.
+
+    Times, and the hashes of groups, put the rows in an order that `cuts` divide: the last cut
+    begins the test rows. Without either, each piece deals its rows out at random, by class.
+    """
+
+    options: Options
+    test_size: float
+    classify: bool
+    missing: Missing
+    ordered_by: Field | None = None
+    cuts: tuple[float, ...] = ()
+
+    @classmethod
+    def plan(cls, schema: Schema, evidence: Table, options: Options, hold_out: bool) -> Self:
+        test_size = options.test_size * hold_out
+        plan = cls(options, test_size, bool(schema.target.classes), schema.missing)
+        if not (name := options.time or options.group):
+            return plan
+        name = find_column(str(name), evidence.cells.columns, "--time, --group")
+        field = Field(name, "category")
+        if options.time:
+            column = replace(evidence, cells=evidence.cells[[name]])
+            field = settle_syntax(column, {}, options, schema.missing, Notes())[name].field
+        plan = replace(plan, ordered_by=field)
+        order = plan._order(evidence)
+        order = order[~np.isnan(order)] if options.time else np.unique(order)
+        last = first_test_time(order, test_size) if hold_out else np.inf
+        if not (order < last).any():
+            raise ValueError("Holding out rows leaves none to train on. See --time and --group.")
+        stretches = options.folds + bool(options.time)
+        return replace(plan, cuts=(*stretch_starts(order[order < last], stretches), last))
+
+    @property
+    def n_keys(self) -> int:
+        return len(self.cuts) or self.options.folds
+
+    def keys(self, table: Table, data: Dataset, piece: int) -> Indices:
+        if self.ordered_by is None:
+            return self._dealt(data, np.random.default_rng([self.options.seed, piece, 1]))
+        order = self._order(table)[data.row_numbers - 1]
+        if np.isnan(order).any():
+            raise ValueError(f"--time: column {quote(self.ordered_by.name)} has missing values.")
+        keys = np.searchsorted(self.cuts, order, side="right")
+        return np.where(keys == len(self.cuts), TEST, keys)
+
+    def with_order(self, table: Table, data: Dataset) -> Dataset:
+        """All of the table's rows, with their times or groups."""
+        if self.ordered_by is None:
+            return data
+        order = self._order(table)
+        if self.options.time:
+            return replace(data, times=order)
+        return replace(data, groups=order.astype(np.int64))
+
+    def splits(self, counts: Indices) -> Splits:
+        """`counts` are the training rows by key and class."""
+        splits: Splits = Partition(self.n_keys)
+        usable = int(np.count_nonzero(counts.sum(axis=1)))
+        if self.options.time:
+            classes = np.count_nonzero(counts.cumsum(axis=0), axis=1)
+            stretches = [k for k in range(1, self.n_keys) if classes[k - 1] > self.classify]
+            splits, usable = Spans([(range(k), range(k, k + 1)) for k in stretches]), len(stretches)
+        if usable < 2:
+            raise ValueError("Too few training rows, groups or times to cross-validate.")
+        return splits
+
+    def _order(self, table: Table) -> Floats:
+        assert self.ordered_by is not None
+        values = self.ordered_by.parse(table.cells[self.ordered_by.name], self.missing, Surprises())
+        if not self.options.time:
+            hashes = folded(values.cast(pl.String)).hash(self.options.seed)
+            values = hashes // 2**11  # A float holds 53 bits exactly.
+        return values.to_physical().cast(pl.Float64).to_numpy()
+
+    def _dealt(self, data: Dataset, rng: np.random.Generator) -> Indices:
+        """Random starts keep the shares right even if a piece has only one row of a class."""
+        keys = np.empty(len(data), np.intp)
+        for rows in shuffled_strata(data.y if self.classify else np.zeros_like(keys), rng):
+            held_out = int(self.test_size * len(rows) + rng.random())
+            keys[rows] = (np.arange(len(rows)) + rng.integers(self.n_keys)) % self.n_keys
+            keys[rows[:held_out]] = TEST
+        return keys
