@@ -207,6 +207,13 @@ def test_a_class_with_one_row_keeps_its_column(classes):
     assert np.isfinite(search.cv_scores_).all()
 
 
+@pytest.mark.parametrize("scoring", [None, "r2"])
+def test_a_fold_without_weight_has_no_say(scoring):
+    search = lineal.LassoCV(alphas=4, cv=3, scoring=scoring).fit(*sample(N), np.arange(N) >= 30)
+    assert np.isnan(search.cv_scores_[0]).all()
+    assert search.best_score_ == search.cv_scores_[1:].mean(axis=0).max()
+
+
 def test_spent_folds_are_refused():
     X, y = sample(N)
     search = lineal.LassoCV(alphas=3, cv=KFold(3).split(X)).fit(X, y)

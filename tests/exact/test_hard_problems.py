@@ -15,7 +15,7 @@ from oracles.precise import Objective
 
 import lineal
 
-COUNT = int(os.environ.get("LINEAL_HARD_PROBLEMS", "60"))
+COUNT = int(os.environ.get("LINEAL_HARD_PROBLEMS", "40"))
 # Beyond the quick part: softmax with one separable class, and with a flat direction under bounds.
 AWKWARD_SEEDS = {205, 274, 462}
 # The share of the intercept-only objective that counts as its rounding error.

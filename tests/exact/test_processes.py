@@ -1,5 +1,6 @@
 """Forks, threads, interrupts, the compilation cache and what an import loads."""
 
+import json
 import os
 import shutil
 import signal
@@ -42,17 +43,31 @@ def blas_threads():
     return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
 
 
-def test_a_second_process_compiles_nothing_and_loads_no_extras():
+@pytest.fixture(scope="module")
+def second_process():
+    """What a fresh process finds when it repeats this one's fits, then forks and fits again."""
     exec(FITS + "fits()", {})
-    report = """
-        import sys
+    script = """
+        import json, multiprocessing, sys
         from numba.core import event
         with event.install_recorder("numba:compile") as compiled:
-            fits()
-        extras = {"polars", "fastexcel", "matplotlib", "jinja2", "typer", "dask", "distributed"}
-        print(len(compiled.buffer), sorted(extras & sys.modules.keys()))
+            first = fits()
+        report = {"compiled": len(compiled.buffer), "modules": list(sys.modules), "first": first}
+        if "fork" in multiprocessing.get_all_start_methods():
+            with multiprocessing.get_context("fork").Pool(1) as pool:
+                report |= {"child": pool.apply_async(fits).get(60), "again": fits()}
+        print(json.dumps(report))
     """
-    assert run(FITS, report) == "0 []"
+    return json.loads(run(FITS, script))
+
+
+def test_a_second_process_compiles_nothing(second_process):
+    assert second_process["compiled"] == 0
+
+
+def test_fitting_loads_nothing_for_tables_plots_or_dask(second_process):
+    extras = {"polars", "fastexcel", "matplotlib", "jinja2", "typer", "dask", "distributed"}
+    assert not extras.intersection(second_process["modules"])
 
 
 def test_importing_lineal_loads_no_library():
@@ -61,14 +76,8 @@ def test_importing_lineal_loads_no_library():
 
 
 @posix_only
-def test_fit_fork_and_fit_again():
-    script = """
-        import multiprocessing
-        expected = fits()
-        with multiprocessing.get_context("fork").Pool(1) as pool:
-            print(pool.apply_async(fits).get(60) == expected == fits())
-    """
-    assert run(FITS, script) == "True"
+def test_fit_fork_and_fit_again(second_process):
+    assert second_process["first"] == second_process["child"] == second_process["again"]
 
 
 def test_fits_in_two_threads_leave_blas_as_it_was():

@@ -142,6 +142,8 @@ class TunedModel(ExactModel):
             model._set_coef(coef, training)
             y = training.y[test] if training.classes is None else training.classes[training.y[test]]
             weight = training.sample_weight
+            if weight is not None and not weight[test].any():
+                return np.nan
             extra = {} if weight is None else {"sample_weight": weight[test]}
             return float(scorer(model, training.X[test], y, **extra))
 
