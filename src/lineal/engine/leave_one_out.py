@@ -26,6 +26,19 @@ class LeaveOneOut(NamedTuple):
     residuals: Floats | None
 
 
+class _Fit(NamedTuple):
+    """Ridge in the spectrum's basis. The last axis of each array is the strength."""
+
+    slopes: Floats
+    leverage_per_square: Floats
+    intercept_leverage: float
+
+    def of(self, rotated: Floats, weight: Floats) -> tuple[Floats, Floats]:
+        """The rows' fitted values, less the intercept, and their leverages."""
+        leverage = np.square(rotated) @ self.leverage_per_square + self.intercept_leverage
+        return np.tensordot(rotated, self.slopes, 1), weight[:, None] * leverage
+
+
 def is_affordable(rows: Rows) -> bool:
     return is_wide(rows) or costs.can_store(rows.n_columns, rows)
 
@@ -50,14 +63,14 @@ def _leave_one_out(
     rotated = spectrum.basis.T @ problem.normal_equations[1]
     slopes = rotated[:, :, None] * shrinkage[:, None, :]
     directions = problem.for_rows(np.vstack([np.zeros(len(shrinkage)), spectrum.basis]))
+    fit = _Fit(slopes, shrinkage / problem.weight, problem.fit_intercept / problem.weight)
+    shortfall = None
+    if _fits_every_row(problem, spectrum):
+        # Then r and 1 - h are all due to the penalty. As differences, they would cancel.
+        withheld = np.outer(spectrum.penalty / spectrum.data, strengths) * shrinkage
+        shortfall = _Fit(rotated[:, :, None] * withheld[:, None], withheld / problem.weight, 0.0)
     count, squares, fourths, kept = problem.rows.reduce(
-        _errors,
-        directions,
-        problem.null_theta[0],
-        slopes,
-        shrinkage / problem.weight,
-        problem.fit_intercept / problem.weight,
-        keep_residuals,
+        _errors, directions, problem.null_theta[0], fit, shortfall, keep_residuals
     )
     mean_square = squares / problem.weight
     variance = np.maximum(fourths / problem.weight - mean_square**2, 0.0)
@@ -70,24 +83,32 @@ def _leave_one_out(
     return LeaveOneOut(mean_square, np.sqrt(variance / max(count - 1, 1)), coefs, residuals)
 
 
+def _fits_every_row(problem: Problem, spectrum: Spectrum) -> bool:
+    if not problem.rows.in_memory or spectrum.data.min(initial=1.0) < 1e-4:
+        return False
+    count = problem.rows.reduce(lambda block: np.count_nonzero(block.weight))
+    return bool(len(spectrum.data) + problem.fit_intercept >= count)
+
+
 def _errors(
     block: Block,
     directions: Floats,
     intercepts: Floats,
-    slopes: Floats,
-    leverage_per_square: Floats,
-    intercept_leverage: float,
+    fit: _Fit,
+    shortfall: _Fit | None,
     keep_residuals: bool,
 ) -> tuple[int, Floats, Floats, list[Floats]]:
-    rank, n_targets, n_points = slopes.shape
+    _, n_targets, n_points = fit.slopes.shape
     squares, fourths = np.zeros((2, n_targets * n_points))
     kept = []
     for chunk in block.chunks(256, keep_weightless=keep_residuals):
         rotated = passes.predictor(chunk, directions)
-        fitted = rotated @ slopes.reshape(rank, n_targets * n_points)
-        residuals = (chunk.y - intercepts)[:, :, None] - fitted.reshape(-1, n_targets, n_points)
-        leverage = np.square(rotated, out=rotated) @ leverage_per_square + intercept_leverage
-        residuals /= np.maximum(1 - chunk.weight[:, None] * leverage, 1e-15)[:, None, :]
+        fitted, leverage = fit.of(rotated, chunk.weight)
+        residuals, slack = (chunk.y - intercepts)[:, :, None] - fitted, 1 - leverage
+        if shortfall is not None:
+            used = chunk.weight > 0
+            residuals[used], slack[used] = shortfall.of(rotated[used], chunk.weight[used])
+        residuals /= np.maximum(slack, 1e-15 if shortfall is None else 1e-300)[:, None, :]
         errors = residuals.reshape(len(residuals), -1) ** 2
         squares += chunk.weight @ errors
         fourths += chunk.weight @ errors**2

@@ -44,7 +44,7 @@ def wants_gram(rows: Rows, loss: Loss, penalty: Penalty, strengths: Floats) -> b
 def is_wide(rows: Rows) -> bool:
     """Whether to work through the rows' inner products rather than the columns'."""
     n_rows = rows.size.rows
-    return rows.in_memory and rows.n_columns > n_rows and costs.can_store(n_rows, rows)
+    return rows.in_memory and rows.n_columns >= n_rows and costs.can_store(n_rows, rows)
 
 
 def solve_path(
@@ -78,9 +78,11 @@ def strongest_pull(problem: Problem, terms: Terms, effort: Effort) -> float:
 def _solve(
     problem: Problem, terms: Terms, strengths: Floats, start: Floats | None, effort: Effort
 ) -> Iterator[Solution]:
-    nothing_to_fit = not (problem.target_spread.any() and problem.scale.any())
     finds_rank = terms.is_smooth and problem.moments.gram is not None
-    if problem.is_quadratic and nothing_to_fit and not finds_rank:
+    constant_target = not problem.target_spread.any() and (
+        problem.fit_intercept or problem.is_quadratic
+    )
+    if (constant_target or (problem.is_quadratic and not problem.scale.any())) and not finds_rank:
         constant = Solution(problem.to_coef(problem.null_theta), Gap(0.0, 0.0), 1, "constant")
         return iter([constant] * len(strengths))
     if costs.is_sparse(problem.rows) and 2 * np.count_nonzero(problem.scale) < len(problem.scale):
@@ -218,10 +220,11 @@ def _factor_repays(rows: Rows, n_points: int, penalised: bool) -> bool:
 
 def _inner_products_repay(rows: Rows, n_points: int, penalised: bool) -> bool:
     size = rows.size
+    if not penalised or size.rows <= 100:
+        return True
     cost = size.gram_cost * size.rows / rows.n_columns + 3 * costs.factor_cost(size.rows)
-    return not penalised or cost <= costs.iterative_passes(rows, 2 * n_points) * costs.pass_cost(
-        rows
-    )
+    iterating = costs.iterative_passes(rows, 2 * n_points) * costs.pass_cost(rows)
+    return rows.n_columns > 1.5 * size.rows and cost <= iterating
 
 
 def _needs_working_set(rows: Rows, width: int, n_points: int, quadratic: bool) -> bool:

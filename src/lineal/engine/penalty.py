@@ -26,7 +26,7 @@ class Terms(NamedTuple):
         return cls(l1, l2, positive, kinked, not kinked.any())
 
     def at(self, strength: float) -> "Terms":
-        l1, l2 = self.l1 * strength, self.l2 * strength
+        l1, l2 = self.l1 if self.is_smooth else self.l1 * strength, self.l2 * strength
         return Terms(l1, l2, *self[2:]) if strength > 0 else Terms.of(l1, l2, self.positive)
 
     def take_rows(self, rows: Indices | slice) -> "Terms":

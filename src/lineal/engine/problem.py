@@ -137,7 +137,7 @@ class Problem:
     def scale(self) -> Floats:
         """0 marks a column that is constant or excluded, and whose coefficient stays 0."""
         spread = self.deviation if self.fit_intercept else np.sqrt(self.moments.x.mean_square)
-        return spread * self.included
+        return spread if self.included.all() else spread * self.included
 
     @cached
     def units(self) -> Floats:
@@ -173,6 +173,8 @@ class Problem:
     def to_coef(self, theta: Floats) -> Floats:
         coef = self.for_rows(theta)
         coef[0] += self.y_shift - self.shift @ coef[1:]
+        if self.loss.outputs > 1:  # Only their differences matter, so they are made to sum to 0.
+            coef[0] -= coef[0].mean()
         return coef
 
     def to_theta(self, coef: Floats) -> Floats:

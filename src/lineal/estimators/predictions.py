@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, log_expit, log_softmax
+from scipy.special import log_expit, log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
@@ -14,8 +14,8 @@ from lineal.engine.matrices.rows import as_matrix, product
 from lineal.estimators.inputs import check_features, refuse_values
 from lineal.estimators.lazy import blockwise, is_lazy
 
-# Below this many entries, converting X whole is quicker than sharing it among threads.
-_SMALL = 200_000
+# Up to this many entries one plain product is quickest, or fewer if X must be converted first.
+_SMALL, _SMALL_TO_CONVERT = 4_000_000, 200_000
 
 
 class LinearModel(BaseEstimator):
@@ -37,8 +37,12 @@ class LinearModel(BaseEstimator):
         coef = self.coef_.T
         z: Floats
         with np.errstate(invalid="ignore", over="ignore"):
-            if X.size < _SMALL or getattr(X, "format", None) == "csc":
-                z = X @ coef
+            if (
+                X.size < (_SMALL if X.dtype == np.float64 else _SMALL_TO_CONVERT)
+                or getattr(X, "format", None) == "csc"
+            ):
+                # BLAS is faster with the long side last, and so is what follows.
+                z = (self.coef_ @ X.T).T if isinstance(X, np.ndarray) else X @ coef
             else:
                 with threads.using(getattr(self, "n_jobs", None)):
                     z = product(as_matrix(X), coef.reshape(len(coef), -1))
@@ -91,14 +95,15 @@ class LinearClassifier(_Scored, ClassifierMixin, LinearModel):
 def probabilities(z: Floats) -> Floats:
     """Class probabilities from `decision_function`'s result."""
     if z.ndim == 1:
-        both = np.empty((len(z), 2))
-        expit(-z, out=both[:, 0])
-        expit(z, out=both[:, 1])
-        return both
-    odds: Floats = z - z.max(axis=1, keepdims=True)
+        both = np.empty((2, len(z)))
+        odds_against = np.exp(np.minimum(-z, 700.0), out=both[0])
+        odds_against *= np.reciprocal(odds_against + 1, out=both[1])
+        return both.T
+    odds: Floats = np.array(z.T, order="C")
+    odds -= odds.max(axis=0)
     np.exp(odds, out=odds)
-    odds /= odds.sum(axis=1, keepdims=True)
-    return odds
+    odds /= odds.sum(axis=0)
+    return odds.T
 
 
 def log_probabilities(z: Floats) -> Floats:

@@ -53,7 +53,7 @@ def regression_rows(
         return _lazy_training(model, X, y, sample_weight, classify=False, reset=reset)
     X = inputs.check_features(model, X, reset=reset)
     y = inputs.check_numeric_target(model, y, X.shape[0], several=several)
-    rows, weight = _local_rows(model, X, y, sample_weight)
+    rows, weight = _local_rows(model, X, y, sample_weight, Squared())
     return Training(rows, Squared(), X, y, weight)
 
 
@@ -65,8 +65,9 @@ def classification_rows(
     X = inputs.check_features(model, X, reset=reset)
     classes, codes = inputs.check_labels(model, y, X.shape[0])
     inputs.require_two_classes(classes)
-    rows, weight = _local_rows(model, X, codes.astype(np.float64), sample_weight)
-    return Training(rows, class_loss(len(classes)), X, codes, weight, classes)
+    loss = class_loss(len(classes))
+    rows, weight = _local_rows(model, X, codes.astype(np.float64), sample_weight, loss)
+    return Training(rows, loss, X, codes, weight, classes)
 
 
 def refuse_features(model: Any, X: Any) -> NoReturn:
@@ -117,9 +118,11 @@ def _lazy_training(
     return Training(rows, loss, X, y, sample_weight, classes)
 
 
-def _local_rows(model: Any, X: Any, y: Floats, sample_weight: Any) -> tuple[Rows, Floats | None]:
+def _local_rows(
+    model: Any, X: Any, y: Floats, sample_weight: Any, loss: Loss
+) -> tuple[Rows, Floats | None]:
     weight = inputs.check_weights(sample_weight, len(y))
     if sample_weight is not None and not weight.all():
         inputs.require_usable_features(model, X)
-    rows = LocalRows.split(Block(as_matrix(X), y.reshape(len(y), -1), weight))
+    rows = LocalRows.split(Block(as_matrix(X), y.reshape(len(y), -1), weight), loss.outputs)
     return rows, None if sample_weight is None else weight

@@ -32,7 +32,8 @@ class Block(NamedTuple):
 
     def take_rows(self, rows: slice | Indices) -> "Block":
         key = None if self.key is None else self.key[rows]
-        return Block(self.X.take_rows(rows), self.y[rows], self.weight[rows], key)
+        y, weight = np.ascontiguousarray(self.y[rows]), np.ascontiguousarray(self.weight[rows])
+        return Block(self.X.take_rows(rows), y, weight, key)
 
     def chunks(
         self, least_rows: int | None = None, *, compact: bool = False, keep_weightless: bool = False
@@ -105,8 +106,9 @@ class LocalRows(Rows):
         self.n_columns = blocks[0].X.shape[1]
 
     @classmethod
-    def split(cls, whole: Block) -> "LocalRows":
-        blocks = [whole.take_rows(rows) for rows in _shares(whole.X)]
+    def split(cls, whole: Block, outputs: int = 1) -> "LocalRows":
+        """More `outputs` make a pass dearer, and so worth sharing sooner."""
+        blocks = [whole.take_rows(rows) for rows in _shares(whole.X, outputs)]
         return cls(threads.each(_without_repeats, blocks))
 
     def reduce(
@@ -148,15 +150,15 @@ def product(X: Matrix, coef: Floats) -> Floats:
         for rows in part.ranges(32):
             out[share][rows] = part.take_rows(rows).loaded().times(coef)
 
-    threads.each(fill, _shares(X))
+    threads.each(fill, _shares(X, len(coef[0])))
     return out
 
 
-def _shares(X: Matrix) -> list[slice]:
+def _shares(X: Matrix, outputs: int) -> list[slice]:
     rows = X.shape[0]
     parts = min(threads.count(), rows)
     if parts > 1:
-        parts = max(1, min(parts, int(X.size.pass_cost / _LEAST_SHARE)))
+        parts = max(1, min(parts, int(X.size.pass_cost * (1 + outputs) / 2 / _LEAST_SHARE)))
     return [slice(*ends) for ends in pairwise(rows * part // parts for part in range(parts + 1))]
 
 

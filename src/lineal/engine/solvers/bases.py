@@ -71,7 +71,9 @@ def smaller_side(problem: Problem, terms: Terms, weakest: float) -> Basis | None
         return theta
 
     l2 = np.concatenate([np.full(rank, float(penalised)), np.zeros(len(free))])
-    return _basis(problem, LocalRows.split(Block(Dense(X), y, weight)), l2, restore)
+    return _basis(
+        problem, LocalRows.split(Block(Dense(X), y, weight), problem.loss.outputs), l2, restore
+    )
 
 
 _Span = tuple[Floats, Callable[[Floats], Floats]]
@@ -90,7 +92,9 @@ def _span_by_inner_products(
     along_centre = np.vstack(threads.each(lambda X: product(X, pulled[:, None]), parts))
     inner -= along_centre
     inner -= along_centre.T - pulled @ problem.centre
-    if len(used) < len(inner):
+    unused = np.flatnonzero(weight == 0)
+    with_unused = inner[:, unused]
+    if len(unused):
         inner = inner[np.ix_(used, used)]
     with threads.lent_to_blas(len(used)):
         root, order, rank, _ = lapack.dpstrf(inner.T, tol=100 * blur, overwrite_a=True)
@@ -105,6 +109,8 @@ def _span_by_inner_products(
     columns = np.zeros((len(weight), rank))
     columns[order] = root.T
     square, ends = root[:, :rank].copy(order="F"), np.cumsum([X.shape[0] for X in parts])
+    if len(unused):  # They shape no fit, but leave-one-out reports their errors too.
+        columns[unused] = solve_triangular(square, with_unused[order[:rank]], trans="T").T
 
     def combine(slopes: Floats) -> Floats:
         mix = np.zeros((len(weight), slopes.shape[1]))

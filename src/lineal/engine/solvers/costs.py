@@ -49,6 +49,13 @@ def hessian_passes(problem: Problem, sample: Problem | None = None) -> float:
     return (cost + _PASS_OVERHEAD) / pass_cost(problem.rows, width)
 
 
+def gram_is_incidental(problem: Problem) -> bool:
+    """Whether X'X and its eigenvectors cost no more than a few passes with all the outputs."""
+    rows, width = problem.rows, problem.shape[1]
+    cost = rows.size.gram_cost + 30 * factor_cost(rows.n_columns)
+    return width > 1 and can_store(rows.n_columns, rows) and cost <= 15 * pass_cost(rows, width)
+
+
 def can_store(order: int, rows: Rows) -> bool:
     """Whether a square matrix of this order is in proportion to the data."""
     return order <= _MODEST_ORDER or order**2 <= rows.size.entries

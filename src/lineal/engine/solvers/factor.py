@@ -48,8 +48,12 @@ class Factor(NamedTuple):
 
     def root_in_user_units(self, problem: Problem) -> Floats:
         scale = problem.scale[np.concatenate([self.basic, self.dependent])] * problem.weight**0.5
-        root: Floats = np.hstack([self.root, self.root @ self.combination]) * scale
-        return root
+        root = (
+            np.hstack([self.root, self.root @ self.combination])
+            if len(self.dependent)
+            else self.root
+        )
+        return np.asarray(root * scale)
 
     def entangled(self, n_columns: int) -> Mask:
         """The columns that take part in a dependence."""
@@ -101,10 +105,11 @@ def graded_qr(matrix: Floats) -> tuple[Floats, Floats, Indices]:
 def _from_gram(problem: Problem, l2: Floats, live: Indices) -> Factor | None:
     gram = problem.normal_equations[0]
     length = np.sqrt(1 + l2[live])
-    matrix = (gram if len(live) == len(gram) else gram[np.ix_(live, live)]) / length
-    matrix /= length[:, None]
-    np.fill_diagonal(matrix, 1.0)
-    norm = float(np.abs(matrix).sum(axis=0).max())
+    matrix = gram if len(live) == len(gram) else gram[np.ix_(live, live)]
+    if l2.any():
+        matrix = np.einsum("ij,i,j->ij", matrix, 1 / length, 1 / length)
+        np.fill_diagonal(matrix, 1.0)
+    norm = lapack.dlange("1", matrix.T)
     cancellation = 1 + float((problem.centre * problem.units[1:, 0]).max(initial=0) ** 2)
 
     def condition_of(root: Floats) -> float:
@@ -114,7 +119,8 @@ def _from_gram(problem: Problem, l2: Floats, live: Indices) -> Factor | None:
         root, failed = lapack.dpotrf(matrix.T)
         if not failed and (condition := condition_of(root)) <= _WORST_GRAM_CONDITION:
             nothing = np.empty((len(live), 0))
-            return Factor(live, root * length, live[:0], nothing, condition, "cholesky")
+            root *= length
+            return Factor(live, root, live[:0], nothing, condition, "cholesky")
         root, order, rank, _ = lapack.dpstrf(matrix.T, tol=1e-2 / _WORST_GRAM_CONDITION)
     root, order = np.triu(root[:rank]), order - 1
     if rank == len(live) or (condition := condition_of(root[:, :rank])) > _WORST_GRAM_CONDITION:

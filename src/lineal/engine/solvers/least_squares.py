@@ -48,7 +48,7 @@ class Spectrum(NamedTuple):
         factor = factorise(problem, l2 * weakest)
         whitener = factor.inverse_root()
         root = np.sqrt(l2[factor.basic])[:, None] * whitener
-        with threads.lent_to_blas(len(root)):
+        with threads.lent_to_blas(3 * len(root)):
             if strongest <= 1e8 * weakest:
                 penalty, rotation = np.linalg.eigh(root.T @ root)
             else:

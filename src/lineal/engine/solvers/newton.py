@@ -59,7 +59,10 @@ class _Newton:
         if costs.can_store(problem.null_theta.size, problem.rows):
             self.stored = StoredCurvature(problem, n_points)
             self.curvature.products_per_step = 1 + int(self.stored.price)
-            if small or self.stored.price <= costs.iterative_passes(problem.rows, n_points):
+            # A sample gives a start so good that one Hessian does. From afar it takes a few.
+            hessians = 1 if problem.is_quadratic or self.stored.sample or n_points > 1 else 3
+            budget = costs.iterative_passes(problem.rows, n_points) / hessians
+            if small or self.stored.price <= budget:
                 self.curvature = self.stored
 
     def begin(self, terms: Terms, start: Floats | None) -> None:
