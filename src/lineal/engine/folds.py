@@ -7,7 +7,7 @@ the sum of the other folds', and one pass serves all the folds, their scores and
 import functools
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
 from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
@@ -87,7 +87,10 @@ Scorer = Callable[[int, Floats], float]
 
 @dataclass
 class CrossValidation:
-    """`rebalance` reweights any set of training rows. `scorer(fold, coef)` replaces the loss."""
+    """The rows, measured once for all paths that resemble `penalty` at `strengths`.
+
+    `rebalance` reweights any set of training rows. `scorer(fold, coef)` replaces the loss.
+    """
 
     rows: Rows
     loss: Loss
@@ -96,27 +99,30 @@ class CrossValidation:
     effort: Effort
     rebalance: Callable[[Rows], Rows]
     scorer: Scorer | None
+    penalty: InitVar[Penalty]
+    strengths: InitVar[Floats]
 
-    def prepare(self, penalty: Penalty, strengths: Floats) -> Problem:
-        """Measure the rows for paths like this one, and return the problem of all rows."""
+    def __post_init__(self, penalty: Penalty, strengths: Floats) -> None:
         self._with_gram = paths.wants_gram(self.rows, self.loss, penalty, strengths)
         self._held_out: dict[int, Moments] = {}
-        n_folds = self.splits.n_folds
-        fits = n_folds * self.rows.n_columns**2 <= _SHARED_GRAM_ENTRIES
-        shared = isinstance(self.splits, Partition) and fits and n_folds <= _MOST_SHARING_FOLDS
-
-        def measure_by_fold(rows: Rows) -> Moments:
-            self._held_out = dict(enumerate(rows.reduce(_measure_folds, self.loss, self.splits)))
-            return functools.reduce(operator.add, self._held_out.values())
-
-        self.whole = Problem.measure(
+        self.whole = Problem.from_moments(
             self.rebalance(self.rows),
             self.loss,
             self.fit_intercept,
-            measure_by_fold if self._with_gram and shared else self._with_gram,
+            self._measure,
             penalty.included,
         )
-        return self.whole
+
+    def _measure(self, rows: Rows) -> Moments:
+        """The moments of all rows, as the sum of each fold's where those are worth keeping."""
+        n_folds = self.splits.n_folds
+        fits = (
+            n_folds <= _MOST_SHARING_FOLDS and n_folds * rows.n_columns**2 <= _SHARED_GRAM_ENTRIES
+        )
+        if not (self._with_gram and fits and isinstance(self.splits, Partition)):
+            return rows.reduce(measure, self.loss, self._with_gram)
+        self._held_out = dict(enumerate(rows.reduce(_measure_folds, self.loss, self.splits)))
+        return functools.reduce(operator.add, self._held_out.values())
 
     def run(
         self, penalty: Penalty, strengths: Floats, start: Floats | None, advance: Callable[[], None]

@@ -44,7 +44,7 @@ def extension(
     if len(strengths) < 2:
         return strengths[:0]
     ratio = strengths[-1] / strengths[-2]
-    steps = ratio ** np.arange(1, 1 + max(2, min(40, math.ceil(math.log(0.1) / math.log(ratio)))))
+    steps = ratio ** np.arange(1, 1 + max(2, min(40, round(math.log(0.1) / math.log(ratio)))))
     best = int(np.argmax(scores))
     noticeable = _FLAT * abs(scores[best])
     if best == len(scores) - 1 and scores[-1] - scores[-2] > noticeable:

@@ -10,7 +10,6 @@ import numpy as np
 from lineal.engine import passes
 from lineal.engine.arrays import Floats
 from lineal.engine.matrices.rows import Block, Rows
-from lineal.engine.paths import is_wide
 from lineal.engine.penalty import Terms
 from lineal.engine.problem import Problem
 from lineal.engine.solvers import bases, costs
@@ -40,13 +39,13 @@ class _Fit(NamedTuple):
 
 
 def is_affordable(rows: Rows) -> bool:
-    return is_wide(rows) or costs.can_store(rows.n_columns, rows)
+    return costs.is_wide(rows) or costs.can_store(rows.n_columns, rows)
 
 
 def leave_one_out(
     problem: Problem, terms: Terms, strengths: Floats, keep_residuals: bool
 ) -> LeaveOneOut:
-    if is_wide(problem.rows):
+    if costs.is_wide(problem.rows):
         basis = bases.smaller_side(problem, terms, float(strengths.min()))
         if basis is not None:
             result = _leave_one_out(basis.problem, basis.terms, strengths, keep_residuals)
@@ -69,18 +68,19 @@ def _leave_one_out(
         # Then r and 1 - h are all due to the penalty. As differences, they would cancel.
         withheld = np.outer(spectrum.penalty / spectrum.data, strengths) * shrinkage
         shortfall = _Fit(rotated[:, :, None] * withheld[:, None], withheld / problem.weight, 0.0)
+    unit = problem.null_objective or 1.0  # Fourth powers in the user's units could overflow.
     count, squares, fourths, kept = problem.rows.reduce(
-        _errors, directions, problem.null_theta[0], fit, shortfall, keep_residuals
+        _errors, directions, problem.null_theta[0], fit, shortfall, unit, keep_residuals
     )
     mean_square = squares / problem.weight
-    variance = np.maximum(fourths / problem.weight - mean_square**2, 0.0)
+    variance = np.maximum(fourths / problem.weight - (mean_square / unit) ** 2, 0.0)
     intercepts = problem.null_theta[:1]
     coefs = [
         problem.to_coef(np.vstack([intercepts, spectrum.basis @ slopes[:, :, point]]))
         for point in range(len(strengths))
     ]
     residuals = np.concatenate(kept) if keep_residuals else None
-    return LeaveOneOut(mean_square, np.sqrt(variance / max(count - 1, 1)), coefs, residuals)
+    return LeaveOneOut(mean_square, unit * np.sqrt(variance / max(count - 1, 1)), coefs, residuals)
 
 
 def _fits_every_row(problem: Problem, spectrum: Spectrum) -> bool:
@@ -96,6 +96,7 @@ def _errors(
     intercepts: Floats,
     fit: _Fit,
     shortfall: _Fit | None,
+    unit: float,
     keep_residuals: bool,
 ) -> tuple[int, Floats, Floats, list[Floats]]:
     _, n_targets, n_points = fit.slopes.shape
@@ -111,7 +112,7 @@ def _errors(
         residuals /= np.maximum(slack, 1e-15 if shortfall is None else 1e-300)[:, None, :]
         errors = residuals.reshape(len(residuals), -1) ** 2
         squares += chunk.weight @ errors
-        fourths += chunk.weight @ errors**2
+        fourths += chunk.weight @ (errors / unit) ** 2
         if keep_residuals:
             kept.append(residuals)
     shape = n_targets, n_points

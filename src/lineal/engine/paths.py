@@ -18,8 +18,6 @@ from lineal.engine.solvers import bases, costs, gram, least_squares, newton, wor
 from lineal.engine.solvers.factor import factorise
 from lineal.engine.solvers.least_squares import Spectrum
 
-# About what a working set spends on each point of a path.
-_PASSES_PER_ROUND = 15
 # Columns with a larger condition number than this are whitened before Newton's method sees them.
 _WHITEN_ABOVE = 1e6
 
@@ -37,14 +35,10 @@ def wants_gram(rows: Rows, loss: Loss, penalty: Penalty, strengths: Floats) -> b
         return False
     smooth = not penalty.positive and (penalty.l1_ratio == 0 or not strengths.any())
     if smooth:
-        return not is_wide(rows) and _factor_repays(rows, len(strengths), bool(strengths.all()))
-    return not _needs_working_set(rows, 1, len(strengths), quadratic=True)
-
-
-def is_wide(rows: Rows) -> bool:
-    """Whether to work through the rows' inner products rather than the columns'."""
-    n_rows = rows.size.rows
-    return rows.in_memory and rows.n_columns >= n_rows and costs.can_store(n_rows, rows)
+        return not costs.is_wide(rows) and costs.factor_repays(
+            rows, len(strengths), bool(strengths.all())
+        )
+    return not costs.needs_working_set(rows, 1, len(strengths), quadratic=True)
 
 
 def solve_path(
@@ -91,7 +85,9 @@ def _solve(
         return _solve_smooth(problem, terms, strengths, start, effort)
     if problem.is_quadratic and problem.shape[1] > 1:
         return _solve_each_target(problem, terms, strengths, start, effort)
-    if _needs_working_set(problem.rows, problem.shape[1], len(strengths), problem.is_quadratic):
+    if costs.needs_working_set(
+        problem.rows, problem.shape[1], len(strengths), problem.is_quadratic
+    ):
         return working_set.solve_path(_solve_narrow, problem, terms, strengths, start, effort)
     return _solve_narrow(problem, terms, strengths, start, effort)
 
@@ -111,7 +107,7 @@ def _solve_narrow(
     problem: Problem, terms: Terms, strengths: Floats, start: Floats | None, effort: Effort
 ) -> Iterator[Solution]:
     """Solve on all of the problem's columns."""
-    if problem.is_quadratic and _gram_repays(problem.rows, len(strengths)):
+    if problem.is_quadratic and costs.gram_repays(problem.rows, len(strengths)):
         for solution in gram.solve_path(problem, terms, strengths, start, effort):
             if solution.trouble is not None:
                 break  # Gradients from the rows are more exact than those from X'X.
@@ -125,7 +121,7 @@ def _solve_smooth(
     problem: Problem, terms: Terms, strengths: Floats, start: Floats | None, effort: Effort
 ) -> Iterator[Solution]:
     rows, penalised = problem.rows, bool(terms.l2.any())
-    if is_wide(rows) and _inner_products_repay(rows, len(strengths), penalised):
+    if costs.is_wide(rows) and costs.inner_products_repay(rows, len(strengths), penalised):
         basis = bases.smaller_side(problem, terms, float(strengths.min()))
         if basis is not None:
             solutions = _solve_tall(basis.problem, basis.terms, strengths, None, effort)
@@ -137,9 +133,9 @@ def _solve_tall(
     problem: Problem, terms: Terms, strengths: Floats, start: Floats | None, effort: Effort
 ) -> Iterator[Solution]:
     rows, penalised = problem.rows, bool(terms.l2.any())
-    can_factor = _can_factor(rows, penalised)
+    can_factor = costs.can_factor(rows, penalised)
     if problem.is_quadratic:
-        if problem.moments.gram is not None or _factor_repays(rows, len(strengths), penalised):
+        if problem.moments.gram is not None or costs.factor_repays(rows, len(strengths), penalised):
             yield from least_squares.solve_path(problem, terms, strengths, effort)
             return
         if problem.shape[1] > 1:
@@ -199,39 +195,3 @@ def _restored(solution: Solution, basis: bases.Basis, name: str) -> Solution:
         pulls = np.abs(basis.original.to_theta(coef)[1:]).max(axis=1)
         culprits = tuple(np.flatnonzero(pulls > 0.05 * pulls.max()).tolist())
     return solution._replace(coef=coef, method=f"{name} {solution.method}", culprits=culprits)
-
-
-def _gram_repays(rows: Rows, n_points: int) -> bool:
-    if not costs.can_store(rows.n_columns, rows):
-        return False
-    return not rows.in_memory or costs.gram_passes(rows) <= costs.iterative_passes(rows, n_points)
-
-
-def _can_factor(rows: Rows, penalised: bool) -> bool:
-    """Without a penalty the factor has no more rows than X, so dense data always has room."""
-    as_large_as_x = rows.size.entries == rows.size.rows * rows.n_columns and rows.in_memory
-    return costs.can_store(rows.n_columns, rows) or (as_large_as_x and not penalised)
-
-
-def _factor_repays(rows: Rows, n_points: int, penalised: bool) -> bool:
-    """Least squares is promised to rounding error, so it is factorised whenever it can be."""
-    return _gram_repays(rows, 3 * n_points) if penalised else _can_factor(rows, penalised)
-
-
-def _inner_products_repay(rows: Rows, n_points: int, penalised: bool) -> bool:
-    size = rows.size
-    if not penalised or size.rows <= 100:
-        return True
-    cost = size.gram_cost * size.rows / rows.n_columns + 3 * costs.factor_cost(size.rows)
-    iterating = costs.iterative_passes(rows, 2 * n_points) * costs.pass_cost(rows)
-    return rows.n_columns > 1.5 * size.rows and cost <= iterating
-
-
-def _needs_working_set(rows: Rows, width: int, n_points: int, quadratic: bool) -> bool:
-    if rows.n_columns * width <= 200:
-        return False
-    if rows.n_columns > rows.size.rows or not costs.can_store(rows.n_columns * width, rows):
-        return True
-    if not rows.in_memory:
-        return False
-    return costs.gram_passes(rows) * width > _PASSES_PER_ROUND * (1 + n_points * quadratic)

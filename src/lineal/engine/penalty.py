@@ -7,6 +7,9 @@ import numpy as np
 from lineal.engine.arrays import Floats, Indices, Mask
 from lineal.engine.problem import Problem
 
+# Any more would overflow, and this already holds a coefficient at 0.
+_STRONGEST = 1e280
+
 
 class Terms(NamedTuple):
     """sum(l1 |theta| + l2 theta² / 2), with theta >= 0 where `positive`. Each is a column.
@@ -26,7 +29,8 @@ class Terms(NamedTuple):
         return cls(l1, l2, positive, kinked, not kinked.any())
 
     def at(self, strength: float) -> "Terms":
-        l1, l2 = self.l1 if self.is_smooth else self.l1 * strength, self.l2 * strength
+        l1 = self.l1 if self.is_smooth else self.l1 * strength
+        l2 = np.minimum(self.l2, _STRONGEST / max(strength, 1.0)) * strength
         return Terms(l1, l2, *self[2:]) if strength > 0 else Terms.of(l1, l2, self.positive)
 
     def take_rows(self, rows: Indices | slice) -> "Terms":

@@ -44,17 +44,23 @@ class Problem:
         rows: Rows,
         loss: Loss,
         fit_intercept: bool,
-        with_gram: bool | Callable[[Rows], Moments],
+        with_gram: bool,
         included: Mask | None = None,
     ) -> "Problem":
-        """Read the rows once, or twice if some column must be shifted to keep its digits.
+        """Read the rows once, or twice if some column must be shifted to keep its digits."""
+        return cls.from_moments(
+            rows, loss, fit_intercept, lambda rows: rows.reduce(measure, loss, with_gram), included
+        )
 
-        `with_gram` may be a function that takes the moments, Gram matrix included, its own way.
-        """
-
-        def take_moments(rows: Rows) -> Moments:
-            return with_gram(rows) if callable(with_gram) else rows.reduce(measure, loss, with_gram)
-
+    @classmethod
+    def from_moments(
+        cls,
+        rows: Rows,
+        loss: Loss,
+        fit_intercept: bool,
+        take_moments: Callable[[Rows], Moments],
+        included: Mask | None,
+    ) -> "Problem":
         moments = take_moments(rows)
         _require_usable(moments)
         shift = moments.x.advisable_shift

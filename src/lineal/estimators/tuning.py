@@ -70,6 +70,7 @@ class TunedModel(ExactModel):
     ) -> tuple[Problem, list[Curve]]:
         """`grid` is an array of strengths, how many to choose, or None to choose that too."""
         rows, splits, tests = split_rows(cv, training, groups)
+        ratios = np.atleast_1d(l1_ratios)
         search = CrossValidation(
             rows,
             training.loss,
@@ -78,10 +79,9 @@ class TunedModel(ExactModel):
             self._effort(),
             lambda part: self._rebalance(part, training),
             self._scorer(training._replace(rows=rows), splits, tests),
+            self._penalty(ratios.max()),
+            grid if np.ndim(grid) else np.ones(grid or 25),
         )
-        ratios = np.atleast_1d(l1_ratios)
-        expected = grid if np.ndim(grid) else np.ones(grid or 25)
-        whole = search.prepare(self._penalty(ratios.max()), expected)
         with progress_bar(f"Tuning {type(self).__name__}", bool(self.verbose)) as advance:
             done, total = itertools.count(1), 0
 
@@ -90,7 +90,7 @@ class TunedModel(ExactModel):
                 total += len(strengths) * (splits.n_folds + 1)
                 return search.run(penalty, strengths, start, lambda: advance(next(done), total))
 
-            return whole, [self._curve(whole, ratio, grid, run) for ratio in ratios]
+            return search.whole, [self._curve(search.whole, ratio, grid, run) for ratio in ratios]
 
     def _curve(self, whole: Problem, l1_ratio: float, grid: Any, run: Run) -> Curve:
         penalty = self._penalty(l1_ratio)

@@ -19,7 +19,7 @@ from lineal.engine.matrices.sparse import Sparse
 Result = TypeVar("Result")
 
 # A share of a pass that costs less than this is done before its thread has woken.
-_LEAST_SHARE = 2.5e6
+_LEAST_SHARE = 2e6
 
 
 class Block(NamedTuple):

@@ -11,6 +11,8 @@ _PASS_OVERHEAD = 1e6
 _LOSS_COST = 80
 # A stored matrix may always have this order, and a larger one only if X has as many entries.
 _MODEST_ORDER = 3000
+# About what a working set spends on each point of a path.
+_PASSES_PER_ROUND = 15
 
 
 def pass_cost(rows: Rows, width: int = 1) -> float:
@@ -49,6 +51,11 @@ def hessian_passes(problem: Problem, sample: Problem | None = None) -> float:
     return (cost + _PASS_OVERHEAD) / pass_cost(problem.rows, width)
 
 
+def step_passes(problem: Problem) -> float:
+    """The price, in passes, of a step that corrects a stored Hessian and solves with it."""
+    return 1 + 40 * problem.null_theta.size**2 / pass_cost(problem.rows, problem.shape[1])
+
+
 def gram_is_incidental(problem: Problem) -> bool:
     """Whether X'X and its eigenvectors cost no more than a few passes with all the outputs."""
     rows, width = problem.rows, problem.shape[1]
@@ -65,3 +72,45 @@ def is_small(problem: Problem) -> bool:
     """Whether finishing to rounding error costs next to nothing."""
     size, width = problem.shape
     return problem.rows.size.rows * (size * width + 30) ** 2 <= 3e7
+
+
+def is_wide(rows: Rows) -> bool:
+    """Whether to work through the rows' inner products rather than the columns'."""
+    n_rows = rows.size.rows
+    return rows.in_memory and rows.n_columns >= n_rows and can_store(n_rows, rows)
+
+
+def gram_repays(rows: Rows, n_points: int) -> bool:
+    if not can_store(rows.n_columns, rows):
+        return False
+    return not rows.in_memory or gram_passes(rows) <= iterative_passes(rows, n_points)
+
+
+def can_factor(rows: Rows, penalised: bool) -> bool:
+    """Without a penalty the factor has no more rows than X, so dense data always has room."""
+    as_large_as_x = rows.size.entries == rows.size.rows * rows.n_columns and rows.in_memory
+    return can_store(rows.n_columns, rows) or (as_large_as_x and not penalised)
+
+
+def factor_repays(rows: Rows, n_points: int, penalised: bool) -> bool:
+    """Least squares is promised to rounding error, so it is factorised whenever it can be."""
+    return gram_repays(rows, 3 * n_points) if penalised else can_factor(rows, penalised)
+
+
+def inner_products_repay(rows: Rows, n_points: int, penalised: bool) -> bool:
+    size = rows.size
+    if not penalised or size.rows <= 100:
+        return True
+    cost = size.gram_cost * size.rows / rows.n_columns + 3 * factor_cost(size.rows)
+    iterating = iterative_passes(rows, 2 * n_points) * pass_cost(rows)
+    return rows.n_columns > 1.5 * size.rows and cost <= iterating
+
+
+def needs_working_set(rows: Rows, width: int, n_points: int, quadratic: bool) -> bool:
+    if rows.n_columns * width <= 200:
+        return False
+    if rows.n_columns > rows.size.rows or not can_store(rows.n_columns * width, rows):
+        return True
+    if not rows.in_memory:
+        return False
+    return gram_passes(rows) * width > _PASSES_PER_ROUND * (1 + n_points * quadratic)

@@ -107,11 +107,24 @@ class ImplicitCurvature:
         self._per_output = totals / problem.weight
 
     def _preconditioner(self, terms: Terms) -> Operator:
-        """The diagonal. With many classes X'X is cheap beside a product, and then it is that."""
-        problem, l2 = self.problem, terms.l2[1:, 0]
         inverse = reciprocal(self._diagonal + terms.l2)
-        if not (terms.is_smooth and costs.gram_is_incidental(problem)):
+        if not terms.is_smooth or inverse.shape[1] == 1:
             return lambda residual: residual * inverse
+        by_gram = (
+            self._by_gram(terms, inverse[0]) if costs.gram_is_incidental(self.problem) else None
+        )
+        average = np.full((inverse.shape[1], 1), 1 / inverse.shape[1])
+
+        def precondition(residual: Floats) -> Floats:
+            # What is common to all classes is 0 at the optimum, and too flat to be left to chance.
+            scaled = residual * inverse if by_gram is None else by_gram(residual)
+            return scaled - scaled @ average
+
+        return precondition
+
+    def _by_gram(self, terms: Terms, for_intercepts: Floats) -> Operator:
+        """Treat each class's Hessian as X'X times its mean curvature."""
+        problem, l2 = self.problem, terms.l2[1:, 0]
         strength = float(l2.sum())
         if self._spectrum is None:
             self._spectrum = Spectrum.of(problem, l2, 1.0, 1.0), strength
@@ -121,7 +134,7 @@ class ImplicitCurvature:
 
         def precondition(residual: Floats) -> Floats:
             slopes = spectrum.basis @ (shrinkage * (spectrum.basis.T @ residual[1:]))
-            return np.vstack([residual[0] * inverse[0], slopes])
+            return np.vstack([residual[0] * for_intercepts, slopes])
 
         return precondition
 

@@ -69,7 +69,7 @@ def solve_path(
 ) -> Iterator[Solution]:
     l2 = terms.l2[1:, 0]
     if len(strengths) < _LONG_PATH or strengths.min() == 0 or not l2.any():
-        return (solve(problem, l2 * strength, effort) for strength in strengths)
+        return (solve(problem, terms.at(strength).l2[1:, 0], effort) for strength in strengths)
     return _spectral_path(problem, l2, strengths, effort)
 
 

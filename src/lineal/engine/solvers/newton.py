@@ -60,7 +60,7 @@ class _Newton:
             self.stored = StoredCurvature(problem, n_points)
             self.curvature.products_per_step = 1 + int(self.stored.price)
             # A sample gives a start so good that one Hessian does. From afar it takes a few.
-            hessians = 1 if problem.is_quadratic or self.stored.sample or n_points > 1 else 3
+            hessians = 1 if problem.is_quadratic or self.stored.sample or n_points > 1 else 4
             budget = costs.iterative_passes(problem.rows, n_points) / hessians
             if small or self.stored.price <= budget:
                 self.curvature = self.stored

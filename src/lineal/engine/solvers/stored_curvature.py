@@ -55,7 +55,11 @@ class StoredCurvature:
         proposal = self._quadratic.minimise(theta, gradient, terms)
         same_penalty = self._last is not None and self._last[0] is terms
         slow = same_penalty and proposal.decrease > _SLOW * self._last[1]  # type: ignore[index]
-        overdue = slow and 2 * self._age >= self.price and proposal.decrease > allowance
+        overdue = (
+            slow
+            and 2 * self._age * costs.step_passes(self.problem) >= self.price
+            and proposal.decrease > allowance
+        )
         if overdue and not self.is_exact and self._age > 0:
             self.improve(theta)
             return self.propose(theta, gradient, terms, allowance)
