@@ -35,22 +35,19 @@ class LinearModel(BaseEstimator):
         self._require_fitted()
         X = check_features(self, X, reset=False)
         coef = self.coef_.T
-        z: Floats
+        small = X.size < (_SMALL if X.dtype == np.float64 else _SMALL_TO_CONVERT)
         with np.errstate(invalid="ignore", over="ignore"):
-            if (
-                X.size < (_SMALL if X.dtype == np.float64 else _SMALL_TO_CONVERT)
-                or getattr(X, "format", None) == "csc"
-            ):
+            if small or getattr(X, "format", None) == "csc":
                 # BLAS is faster with the long side last, and so is what follows.
-                z = (self.coef_ @ X.T).T if isinstance(X, np.ndarray) else X @ coef
+                z: Floats = (self.coef_ @ X.T).T if isinstance(X, np.ndarray) else X @ coef
             else:
                 with threads.using(getattr(self, "n_jobs", None)):
                     z = product(as_matrix(X), coef.reshape(len(coef), -1))
-                z = z.reshape(-1, *coef.shape[1:])
+                z = z.reshape(len(z), *coef.shape[1:])
         z += self.intercept_
         if not np.isfinite(z).all():
             refuse_values(self, X)
-        return z
+        return np.asarray(z)
 
 
 class _Scored:
