@@ -67,14 +67,15 @@ class Objective:
         return hessian + np.diag([DAMPING * (d or 1) for d in hessian.diagonal()])
 
     def _minimise(self, b, settled):
-        """Proximal Newton. Steps that stay long while the gain vanishes mean separation."""
+        """Proximal Newton. Unpenalised steps that stay long as the gain vanishes mean separation."""
         value, mean = self._evaluate(b)
         for _ in range(500):
             gradient = (self.A.T * self.weight @ (mean - self.y)).ravel() + self.l2 * b
             step = self._minimise_model(self._hessian(mean), gradient, b) - b
             promise = self.l1 @ (abs(b) - abs(b + step)) - gradient @ step
             if promise <= settled:
-                reach = abs(self.A @ step.reshape(-1, self.width)).max()
+                free = (step * ((self.l1 == 0) & (self.l2 == 0))).reshape(-1, self.width)
+                reach = abs(self.A[:, 1:] @ free[1:]).max()
                 return value, bool(self.classes and reach > 0.1)
             length = Decimal(1)
             while (trial := self._evaluate(b + length * step))[0] > value - length * promise / 100:

@@ -99,7 +99,8 @@ class Summary:
 
     def _repr_html_(self) -> str:
         def row(tag: str, cells: list[str]) -> str:
-            return "<tr>" + "".join(f"<{tag}>{html.escape(c)}</{tag}>" for c in cells) + "</tr>"
+            start = f'<{tag} style="text-align: right; padding: 0.2em 0.6em">'
+            return "<tr>" + "".join(f"{start}{html.escape(c)}</{tag}>" for c in cells) + "</tr>"
 
         header, *body = self._cells()
         # The classes keep a notebook from reading dollar signs in names as mathematics.
