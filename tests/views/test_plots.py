@@ -127,7 +127,7 @@ def test_class_plots_match_scikit_learn():
     chances = model.predict_proba(X)[:, 1]
     area = metrics.auc(*plot.roc(model, X, IS_HIGH, ax=roc).lines[1].get_data())
     assert area == pytest.approx(metrics.roc_auc_score(IS_HIGH, chances), abs=1e-3)
-    drawn = plot.calibration(model, X, IS_HIGH, ax=bins).lines[1].get_data()
+    drawn = plot.calibration(model, X, IS_HIGH, ax=bins).collections[0].get_offsets().T
     np.testing.assert_allclose(drawn[::-1], calibration_curve(IS_HIGH, chances, n_bins=10))
     numbers = [int(text.get_text()) for text in plot.confusion(model, X, IS_HIGH, ax=counts).texts]
     assert numbers == metrics.confusion_matrix(IS_HIGH, model.predict(X)).ravel().tolist()

@@ -26,7 +26,7 @@ def activations(*names: str, ax: Axes | None = None) -> Axes:
     """Any of "step", "identity", "sigmoid", "tanh" and "relu", or all of them."""
     lines = function_lines(ACTIVATIONS, names, np.linspace(-5, 5, 1001))
     ax = curves.chart(axes(ax), lines, "z", "output")
-    ax.set_ylim(np.clip(ax.get_ylim(), -1.5, 2))
+    ax.set_ylim(*np.clip(ax.get_ylim(), -1.5, 2))
     return ax
 
 

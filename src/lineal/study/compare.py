@@ -33,7 +33,7 @@ _SETTINGS: dict[str, dict[str, Any]] = {
     "perceptron": {"tol": 1e-3},
     "mlp": {"hidden_layer_sizes": (32,)},
 }
-_NEIGHBOUR_COUNTS = (1, 3, 5, 10, 20, 50)
+_NEIGHBOUR_COUNTS = (1, 3, 5, 10, 20, 50, 100)
 _MOST_QUERIES = 4_000
 _LEAST_LEAD = 0.01
 

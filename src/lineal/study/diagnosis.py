@@ -63,7 +63,7 @@ def diagnose(model: TableModel, scored: Any, train: Rows, test: Rows) -> Diagnos
         errors=class_errors(held_out, threshold) if n_classes else quantity_errors(held_out),
         examined=len(held_out.y),
         is_weighted=held_out.weights is not None,
-        tuning=study.tuning and _tuning_curve(study.tuning),
+        tuning=_tuning_curve(study.tuning) if study.tuning else None,
         learning=_learning_curve(study, model.estimator, scored, train, test),
     )
 

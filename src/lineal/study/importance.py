@@ -34,7 +34,7 @@ def find_importance(model: Any, columns: list[str], test: Rows, n_classes: int) 
     X, data = test.X[rows], test.data[rows]
     donors = X[np.random.default_rng(0).permutation(len(rows))]
     intact = score(data, outputs_of(model, X, n_classes))[0]
-    metric = next(name for name in ("r2", "rmse", "log_loss", "accuracy") if _has(intact, name))
+    metric = next(m for m in ("r2", "rmse", "log_loss", "accuracy") if intact.get(m) is not None)
     sign = -1 if metric in ("r2", "accuracy") else 1
 
     def loss(owner: int) -> float:
@@ -47,17 +47,13 @@ def find_importance(model: Any, columns: list[str], test: Rows, n_classes: int) 
     return Importance(metric, {name: lost for name, lost in ranked if lost > 0})
 
 
-def _has(scores: dict[str, float | None], metric: str) -> bool:
-    return scores.get(metric) is not None
-
-
 def _reach(model: Any, X: Matrix) -> Floats:
     """How far each feature moves the neurons that it feeds."""
     weights = np.atleast_2d(model.coef_).T if hasattr(model, "coef_") else model.coefs_[0]
     return np.asarray(np.linalg.norm(weights, axis=1) * moments(X)[1])
 
 
-def _swapped(X: Matrix, donors: Matrix, features: Any) -> Matrix:
+def _swapped(X: Any, donors: Any, features: Any) -> Matrix:
     if not sparse.issparse(X):
         return np.where(features, donors, X)
     return sparse.csr_array(X.multiply(~features) + donors.multiply(features))

@@ -30,7 +30,7 @@ class Neighbours:
         X, self.data, self.n_classes = X[self.rows], data[self.rows], n_classes
         self.centre, deviation = moments(X)
         self.scale = np.where(np.asarray(scaled) & (deviation > 0), deviation, 1)
-        if sparse.issparse(X):
+        if not isinstance(X, np.ndarray):
             # A column that is mostly zeros has no offset to speak of, and centring would fill it.
             self.centre *= np.bincount(X.indices, minlength=X.shape[1]) > len(self.rows) / 2
         self.index = NearestNeighbors(algorithm="brute").fit(self._placed(X))

@@ -21,7 +21,7 @@ def bars(ax: Axes, names: Sequence[str], series: Mapping[str, Floats], total: in
     ax.axvline(0, color=style.MUTED, linewidth=0.8)
     style.name_ticks(ax.yaxis, names)
     ax.set_ylim(len(names) - 0.4, -0.6)
-    style.legend(ax, entries, beside=len(entries) > 4)
+    style.legend(ax, entries, beside=True)
     if len(names) < total:
         style.note(ax, f"the largest {len(names)} of {total:,}")
     return style.finish(ax, "coefficient", "", grid="x")

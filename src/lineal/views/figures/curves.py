@@ -91,8 +91,7 @@ def roc(ax: Axes, lines: Sequence[Line]) -> Axes:
 
 def calibration(ax: Axes, bins: Calibration) -> Axes:
     _unit_square(ax)
-    ax.plot(bins.predicted, bins.observed, color=style.colour(0), linewidth=1)
-    areas = 6 + 200 * bins.shares
+    areas = 10 + 200 * bins.shares
     ax.scatter(bins.predicted, bins.observed, areas, style.colour(0), zorder=3, clip_on=False)
     return style.finish(ax, "predicted probability", "share that came true")
 

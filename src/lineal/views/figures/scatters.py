@@ -21,7 +21,7 @@ def fitted_lines(ax: Axes, points: Points, lines: Sequence[Line], names: Sequenc
     # A polynomial may shoot far beyond the rows, which would shrink them to a stripe.
     low, high = points.places[:, 1].min(), points.places[:, 1].max()
     if room := high - low:
-        ax.set_ylim(np.clip(ax.get_ylim(), low - room, high + room))
+        ax.set_ylim(*np.clip(ax.get_ylim(), low - room, high + room))
     style.note_sample(ax, points)
     return style.finish(ax, *names)
 
