@@ -19,6 +19,7 @@ ENVIRONMENTS = {
         "liblinear": "liblinear-official",
     },
     ".venv-adelie": {"adelie": "adelie"},
+    ".venv-dask-ml": {"dask-ml": "dask-ml"},
     ".venv-torch": {"torch": "torch"},
 }
 VERSIONS = {}  # of the packages that have run

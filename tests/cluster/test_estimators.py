@@ -135,3 +135,14 @@ def test_a_worker_killed_in_mid_fit_changes_nothing(client, tmp_path):
     client.wait_for_workers(2)
     assert int((tmp_path / "read-3").read_text()) not in client.run(os.getpid).values()
     assert_array_equal(disturbed.coef_, fit(fatal=None).coef_)
+
+
+def test_many_rows_start_from_a_sample_that_stays_on_the_workers(client):
+    rng = np.random.default_rng(2)
+    features = rng.normal(size=(90_000, 20))
+    labels = rng.logistic(size=len(features)) < features.sum(axis=1)
+    chunks = (50_000, 0, 40_000)
+    found = lineal.LogisticRegression().fit(da.from_array(features, (chunks, -1)), labels)
+    exact = lineal.LogisticRegression(tol=1e-12).fit(features, labels)
+    assert found.n_iter_ <= 5
+    assert_same_model(found, exact, 2e-3)

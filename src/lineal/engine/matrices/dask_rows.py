@@ -11,15 +11,17 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import dask
+import numpy as np
 
 from lineal.engine import threads
 from lineal.engine.matrices.base import Size
-from lineal.engine.matrices.rows import Block, Result, Rows, add
+from lineal.engine.matrices.rows import Block, LocalRows, Result, Rows, add
 
 Delayed: TypeAlias = Any
 
 # Few enough Gram matrices to hold at once, and enough to keep the tree's own tasks few.
 _FAN_IN = 8
+_MOST_SAMPLED_ENTRIES = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -37,13 +39,15 @@ class Chain:
         return Chain(self.inputs, (*self.calls, (function, args)))
 
     def task(self) -> Delayed:
+        if not self.calls:
+            return self.inputs[0]
         name = getattr(self.calls[-1][0], "__name__", "lineal").strip("_<>")
         run = dask.delayed(functools.partial(_run, self.calls), name=name)
         return run(*self.inputs, dask_key_name=f"{name}-{uuid.uuid4().hex}")
 
 
 def total(chains: Sequence[Chain], combine: Callable[[Any, Any], Any]) -> Any:
-    return compute(combined([chain.task() for chain in chains], combine))
+    return merged(combine, *compute(branches([chain.task() for chain in chains], combine)))
 
 
 class DaskRows(Rows):
@@ -82,31 +86,58 @@ class DaskRows(Rows):
         size = Size(size.rows, entries, size.pass_cost * share, size.gram_cost * share**2)
         return DaskRows(blocks, n_columns, size, self.run)
 
+    def spaced(self, stride: int) -> "DaskRows":
+        """The sample stays in the workers' memory, so its passes read no file."""
+        stride = max(stride, self.size.entries // _MOST_SAMPLED_ENTRIES)
+        kept = compute([block.then(_spaced, stride).task() for block in self.blocks], dask.persist)
+        blocks = [Chain([block]) for block in kept]
+        return DaskRows(blocks, self.n_columns, scaled(self.size, 1 / stride))
 
-def combined(parts: Sequence[Delayed], combine: Callable[[Any, Any], Any]) -> Delayed:
-    """The parts combined in order, but for those that are None."""
-    merge = functools.partial(_merge, combine)
-    while len(parts) > 1:
+    def gathered(self, function: Callable[[Rows], Result]) -> Result:
+        blocks = [block.task() for block in self.blocks]
+        result: Result = compute(Chain(blocks).then(_together).then(function).task())
+        return result
+
+
+def scaled(size: Size, factor: float) -> Size:
+    """The size of `factor` times as many rows."""
+    rows, entries = max(1, round(size.rows * factor)), round(size.entries * factor)
+    return Size(rows, entries, size.pass_cost * factor, size.gram_cost * factor)
+
+
+def branches(parts: Sequence[Delayed], combine: Callable[[Any, Any], Any]) -> Sequence[Delayed]:
+    """The parts combined in order, down to the last few, which the caller combines sooner."""
+    merge = functools.partial(merged, combine)
+    while len(parts) > _FAN_IN:
         groups = (parts[at : at + _FAN_IN] for at in range(0, len(parts), _FAN_IN))
         parts = [Chain(group).then(merge).task() for group in groups]
-    return parts[0]
+    return parts
 
 
-def compute(work: Any) -> Any:
+def compute(work: Any, how: Callable[..., Any] = dask.compute) -> Any:
     """Run on the active client, or else on as many local threads as the caller may use."""
     workers = dask.config.get("num_workers", None) or threads.count()
-    return dask.compute(work, num_workers=workers)[0]
+    return how(work, num_workers=workers)[0]
 
 
 def _run(calls: Sequence[tuple[Callable[..., Any], tuple[Any, ...]]], *inputs: Any) -> Any:
     with threads.using(1):  # Dask has a task on every core already.
         for function, args in calls:
-            if (result := function(*inputs, *args)) is None:
+            if len(inputs) == 1 and inputs[0] is None:
                 break
-            inputs = (result,)
-    return result
+            inputs = (function(*inputs, *args),)
+    return inputs[0]
 
 
-def _merge(combine: Callable[[Any, Any], Any], *parts: Any) -> Any:
+def _together(*blocks: Block | None) -> LocalRows:
+    return LocalRows([block for block in blocks if block is not None])
+
+
+def _spaced(block: Block, stride: int) -> Block:
+    return block.take_rows(np.arange(0, len(block.y), stride))  # A view would keep the block alive.
+
+
+def merged(combine: Callable[[Any, Any], Any], *parts: Any) -> Any:
+    """The parts combined in order, but for those that are None."""
     present = [part for part in parts if part is not None]
     return functools.reduce(combine, present) if present else None

@@ -90,6 +90,14 @@ class Rows(ABC):
         size: Size = self.reduce(lambda block: block.X.size)
         return size
 
+    def spaced(self, stride: int) -> "Rows":
+        """Evenly spaced rows, `stride` or more apart, that are quick to read again."""
+        return self.derive(lambda block: block.take_rows(slice(0, None, stride)))
+
+    def gathered(self, function: Callable[["Rows"], Result]) -> Result:
+        """`function` of these rows, run where they are all in one memory. They must be few."""
+        return function(self)
+
     def take_columns(self, columns: Indices) -> "Rows":
         return self.derive(
             lambda block: block._replace(X=block.X.take_columns(columns)), n_columns=len(columns)

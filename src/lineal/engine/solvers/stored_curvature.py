@@ -130,7 +130,7 @@ class StoredCurvature:
 
 def _representative_sample(problem: Problem, n_points: int) -> Problem | None:
     """Evenly spaced rows, if there are enough to spare and they miss no rare column or class."""
-    if costs.is_small(problem) or not problem.rows.in_memory:
+    if costs.is_small(problem):
         return None
     size, width = problem.shape
     wanted_rows = _ROWS_PER_COEFFICIENT * size * math.sqrt(width)
@@ -141,7 +141,7 @@ def _representative_sample(problem: Problem, n_points: int) -> Problem | None:
     strides = [stride for stride in _STRIDES if stride <= widest]
     if not strides:
         return None
-    rows = problem.rows.derive(lambda block: block.take_rows(slice(0, None, strides[-1])))
+    rows = problem.rows.spaced(strides[-1])
     moments = rows.reduce(measure, problem.loss, False)
     if moments.x.weight == 0:
         return None

@@ -90,7 +90,9 @@ def _survey(block: dict[str, Any], index: int, classify: bool) -> _Labels:
         return _Labels(None, np.array([len(y)]))
     with naming_block(index):
         classes, codes = inputs.check_labels(None, _without_na(block["y"]), len(y))
-    order = np.argsort(np.unique(codes, return_index=True)[1])
+    first = np.full(len(classes), len(y))
+    np.minimum.at(first, codes, np.arange(len(y)))
+    order = np.argsort(first)
     return _Labels(classes[order], np.bincount(codes)[order])
 
 
@@ -134,6 +136,8 @@ def _block(
 def _target(y: Any, classes: NDArray[Any] | None) -> Floats:
     if classes is None:
         return inputs.check_numeric_target(None, as_features(y), len(y))
+    if len(classes) == 2:  # This runs in every pass, and comparing is quicker than searching.
+        return np.asarray(np.asarray(y) == classes[1], dtype=np.float64)
     return np.searchsorted(classes, np.asarray(y)).astype(np.float64)
 
 

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineal.engine.folds import Splits
-from lineal.engine.matrices.base import Size
-from lineal.engine.matrices.dask_rows import Chain, DaskRows
+from lineal.engine.matrices.dask_rows import Chain, DaskRows, scaled
 from lineal.engine.matrices.rows import Block, add, as_matrix
 from lineal.estimators.training import Prepared
 from lineal.study.design import (
@@ -194,9 +193,7 @@ def _prepared(
     pieces: Sequence[Chain], counts: NDArray[Any], sample: Rows, jobs: Jobs, with_test: bool
 ) -> Prepared:
     classes = np.flatnonzero(counts.sum(axis=0)) if counts.shape[1] > 1 else None
-    n_rows, own = int(counts.sum()), as_matrix(sample.X).size
-    scale = n_rows / own.rows
-    size = Size(n_rows, round(own.entries * scale), own.pass_cost * scale, own.gram_cost * scale)
+    size = scaled(as_matrix(sample.X).size, counts.sum() / len(sample.data))
     blocks = [piece.then(_block, classes, with_test) for piece in pieces]
     return Prepared(DaskRows(blocks, sample.X.shape[1], size, jobs.total), classes)
 

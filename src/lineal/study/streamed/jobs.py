@@ -17,7 +17,7 @@ import joblib
 
 import lineal
 from lineal.engine import threads
-from lineal.engine.matrices.dask_rows import Chain, combined, total
+from lineal.engine.matrices.dask_rows import Chain, branches, merged, total
 from lineal.progress import Advance, progress_bar
 
 _CONNECT_SECONDS = 5
@@ -95,12 +95,12 @@ class ClusterJobs(Jobs):
         parts = [chain.task() for chain in chains]
         # Watching the parts themselves would keep all their results alive.
         marks = [Chain([part]).then(_finished).task() for part in parts]
-        result, *marks = self.client.compute([combined(parts, combine), *marks])
-        for mark in as_completed(marks):
+        futures = self.client.compute([*marks, *branches(parts, combine)])
+        for mark in as_completed(futures[: len(marks)]):
             if mark.status != "finished":
                 mark.result()
             self._tick()
-        return result.result()
+        return merged(combine, *self.client.gather(futures[len(marks) :]))
 
 
 @contextlib.contextmanager

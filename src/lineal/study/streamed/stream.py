@@ -19,7 +19,7 @@ from lineal.tables.names import find_column
 from lineal.tables.notes import Notes, count
 from lineal.tables.table import Indices, Table
 
-PIECE_BYTES = 32_000_000
+PIECE_BYTES = 64_000_000
 SAMPLE_CELLS = 2_000_000
 _FEWEST_SAMPLED, _MOST_SAMPLED = 2_000, 100_000
 # Until the pieces' lengths are known, their rows are numbered this far apart.
