@@ -67,7 +67,7 @@ class Objective:
         return hessian + np.diag([DAMPING * (d or 1) for d in hessian.diagonal()])
 
     def _minimise(self, b, settled):
-        """Proximal Newton. Unpenalised steps that stay long as the gain vanishes mean separation."""
+        """Proximal Newton. Long unpenalised steps that gain nothing mean separation."""
         value, mean = self._evaluate(b)
         for _ in range(500):
             gradient = (self.A.T * self.weight @ (mean - self.y)).ravel() + self.l2 * b
