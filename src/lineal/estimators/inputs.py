@@ -12,7 +12,7 @@ from lineal.engine.arrays import Floats, Indices
 
 # Squares of larger values, summed over rows, overflow.
 LARGEST_VALUE = 1e140
-# Beyond this many cells, converting a frame takes longer than checking it the usual way.
+# Beyond this many cells, a frame's types are looked at before it is converted, perhaps in vain.
 _SMALL_FRAME = 100_000
 
 
@@ -48,7 +48,7 @@ def _plain(X: Any) -> tuple[Any, list[str] | None]:
     if kind.__name__ == "DataFrame" and kind.__module__.startswith(("pandas", "polars")):
         names = X.columns if isinstance(X.columns, list) else X.columns.tolist()
         named = set(map(type, names)) == {str} and len(set(names)) == len(names)
-        if not named or len(X) * len(names) > _SMALL_FRAME:
+        if not named or (len(X) * len(names) > _SMALL_FRAME and not _holds_plain_numbers(X)):
             return None, None
         X = X.to_numpy()
     if type(X) is np.ndarray:
@@ -56,6 +56,12 @@ def _plain(X: Any) -> tuple[Any, list[str] | None]:
     else:
         usable = scipy.sparse.issparse(X) and X.format == "csr" and X.dtype.char in "fd"
     return (X, names) if usable and X.ndim == 2 and all(X.shape) else (None, None)
+
+
+def _holds_plain_numbers(frame: Any) -> bool:
+    if isinstance(frame.dtypes, list):
+        return all(dtype.is_float() or dtype.is_integer() for dtype in set(frame.dtypes))
+    return all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in set(frame.dtypes))
 
 
 def refuse_values(model: Any, X: Any) -> NoReturn:

@@ -89,7 +89,7 @@ class ImplicitCurvature:
         if not terms.is_smooth:
             along_diagonal = np.vdot(direction, self._diagonal * direction)
             if (curvature := np.vdot(direction, product)) > 0:
-                self._flattest_seen = min(self._flattest_seen, curvature / along_diagonal)
+                self._flattest_seen = min(self._flattest_seen, float(curvature / along_diagonal))
         return product
 
     def _take_curvature(self, theta: Floats) -> None:
@@ -118,7 +118,7 @@ class ImplicitCurvature:
         def precondition(residual: Floats) -> Floats:
             # What is common to all classes is 0 at the optimum, and too flat to be left to chance.
             scaled = residual * inverse if by_gram is None else by_gram(residual)
-            return scaled - scaled @ average
+            return np.asarray(scaled - scaled @ average)
 
         return precondition
 
