@@ -141,8 +141,9 @@ def test_many_rows_start_from_a_sample_that_stays_on_the_workers(client):
     rng = np.random.default_rng(2)
     features = rng.normal(size=(90_000, 20))
     labels = rng.logistic(size=len(features)) < features.sum(axis=1)
-    chunks = (50_000, 0, 40_000)
-    found = lineal.LogisticRegression().fit(da.from_array(features, (chunks, -1)), labels)
+    parts = np.split(features, [50_000, 50_000])
+    blocks = da.concatenate([da.from_delayed(client.scatter(p), p.shape, p.dtype) for p in parts])
+    found = lineal.LogisticRegression().fit(blocks, labels)
     exact = lineal.LogisticRegression(tol=1e-12).fit(features, labels)
     assert found.n_iter_ <= 5
     assert_same_model(found, exact, 2e-3)

@@ -52,6 +52,17 @@ def test_squared_loss_reads_once_or_twice_if_far_from_zero(model, offset, passes
     assert len(reads) == passes
 
 
+@pytest.mark.parametrize(
+    "model", [lineal.RidgeCV(cv=5), lineal.Ridge(), lineal.LassoCV()], ids=repr
+)
+def test_mixed_units_and_dummies_for_every_level_cost_no_further_pass(model):
+    features = np.hstack([X * np.geomspace(0.1, 10, 10), LABELS[:, None] == ["a", "b", "c"]])
+    y, reads, weight = Y + (LABELS == "a"), [], 25_000  # as if there were 100 million rows
+    found = model.fit(watched(features, lambda: reads.append(1)), lazy(y), weight).coef_
+    assert len(reads) == 1
+    assert_allclose(found, model.fit(features, y, weight).coef_, atol=1e-6)
+
+
 def test_tasks_hold_blas_to_one_thread():
     rows = classification_rows(lineal.LogisticRegression(), lazy(X), lazy(LABELS), None).rows
 

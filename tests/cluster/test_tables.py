@@ -124,11 +124,12 @@ def test_scores_are_those_of_all_rows(lineal, table, target, monkeypatch):
 
 def test_a_tuned_fit_repeats_and_reports(lineal, table):
     write_parts(table, "parts")
-    command = "fit parts --target price --drop ref --stream --json"
+    command = "fit parts --target price --stream --json"
     first = lineal(f"{command} --out first").json
     again, other = (lineal(f"{command} --no-report --seed {seed}").json for seed in (0, 1))
     assert (first["test"], first["tuning"]) == (again["test"], again["tuning"])
     assert first["test"] != other["test"]
+    assert first["columns"]["ref"] == "dropped"
     assert first["test_rows"] == pytest.approx(1200, abs=5)
     assert first["cv"]["r2"] == pytest.approx(first["test"]["r2"], abs=0.04)
     assert "From a sample of" in Path("first/report.html").read_text()

@@ -69,7 +69,7 @@ def _entry_of_overlooked_column(problem: Problem, terms: Terms, coef: Floats) ->
     if l1.max() < 10 * l1.min():
         return 0.0
     theta = problem.to_theta(coef)
-    loss, gradient = problem.evaluate(theta)
+    loss, gradient = problem.evaluate_roughly(theta)
     pull = terms.pull(gradient)
     by_chance = math.sqrt(2 * loss * (4 + 2 * math.log(theta.size)) / problem.weight)
     overlooked = (theta == 0) & (pull > 1.5 * by_chance) & (terms.l1 >= 10 * l1.min())

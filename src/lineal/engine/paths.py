@@ -61,11 +61,7 @@ def strongest_pull(problem: Problem, terms: Terms, effort: Effort) -> float:
         narrow = problem.take_columns(free), terms.take_columns(free)
         solution = next(solve_path(*narrow, np.zeros(1), None, effort))
         theta = problem.to_theta(solution.widened(free, problem).coef)
-    if problem.moments.gram is not None:
-        gram_matrix, cross = problem.normal_equations
-        gradient = np.vstack([np.zeros(cross.shape[1]), gram_matrix @ theta[1:] - cross])
-    else:
-        gradient = problem.evaluate(theta)[1]
+    gradient = problem.evaluate_roughly(theta)[1]
     return float((terms.pull(gradient)[covered] / terms.l1[covered]).max(initial=0.0))
 
 

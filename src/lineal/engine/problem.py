@@ -205,6 +205,15 @@ class Problem:
         value, total = self.rows.reduce(passes.value_and_gradient, self.loss, self.for_rows(theta))
         return value / self.weight, self.standard_gradient(total)
 
+    def evaluate_roughly(self, theta: Floats) -> tuple[float, Floats]:
+        """The same at the best intercept, from the Gram matrix and with no pass if there is one."""
+        if self.moments.gram is None or not self.is_quadratic:
+            return self.evaluate(theta)
+        gram, cross = self.normal_equations
+        gradient = gram @ theta[1:] - cross
+        loss = 0.5 * float(self.target_spread.sum() + np.vdot(theta[1:], gradient - cross))
+        return max(loss, 1e-15 * self.null_objective), np.vstack([0 * theta[0], gradient])
+
     def gradients(self, thetas: Floats) -> Floats:
         """The gradients of several thetas side by side, from one pass."""
         if thetas.shape == self.shape:

@@ -79,12 +79,13 @@ class Factor(NamedTuple):
         return shortest
 
 
-def factorise(problem: Problem, l2: Floats) -> Factor:
+def factorise(problem: Problem, l2: Floats, *, thrifty: bool = False) -> Factor:
+    """`thrifty` accepts a Cholesky factor of only three digits, to save a pass."""
     live = np.flatnonzero(problem.scale > 0)
     if not len(live):
         return Factor(live, np.empty((0, 0)), live, np.empty((0, 0)), 1.0, "cholesky")
     if len(live) <= problem.rows.size.rows or l2.any():
-        factor = _from_gram(problem, l2, live)
+        factor = _from_gram(problem, l2, live, 1e13 if thrifty else _WORST_GRAM_CONDITION)
         if factor is not None:
             return factor
     return _from_rows(problem, l2, live)
@@ -102,7 +103,7 @@ def graded_qr(matrix: Floats) -> tuple[Floats, Floats, Indices]:
     return basis, triangle, order
 
 
-def _from_gram(problem: Problem, l2: Floats, live: Indices) -> Factor | None:
+def _from_gram(problem: Problem, l2: Floats, live: Indices, worst: float) -> Factor | None:
     gram = problem.normal_equations[0]
     length = np.sqrt(1 + l2[live])
     matrix = gram if len(live) == len(gram) else gram[np.ix_(live, live)]
@@ -117,7 +118,7 @@ def _from_gram(problem: Problem, l2: Floats, live: Indices) -> Factor | None:
 
     with threads.lent_to_blas(len(live)):
         root, failed = lapack.dpotrf(matrix.T)
-        if not failed and (condition := condition_of(root)) <= _WORST_GRAM_CONDITION:
+        if not failed and (condition := condition_of(root)) <= worst:
             nothing = np.empty((len(live), 0))
             root *= length
             return Factor(live, root, live[:0], nothing, condition, "cholesky")

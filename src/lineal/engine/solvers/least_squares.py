@@ -24,6 +24,8 @@ from lineal.engine.solvers import compensated
 from lineal.engine.solvers.factor import Factor, factorise
 
 _EXACT_ENOUGH_CONDITION = 1e6
+# This leaves six digits in the coefficients, and twelve in the objective.
+_THRIFTY_CONDITION = 1e10
 # Refining this many entries takes well under a millisecond.
 _FREE_REFINEMENT = 30_000
 _MOST_REFINEMENTS = 12
@@ -43,9 +45,11 @@ class Spectrum(NamedTuple):
     factor: Factor
 
     @classmethod
-    def of(cls, problem: Problem, l2: Floats, weakest: float, strongest: float) -> "Spectrum":
+    def of(
+        cls, problem: Problem, l2: Floats, weakest: float, strongest: float, thrifty: bool = False
+    ) -> "Spectrum":
         # Whitening first keeps the small eigenvalues, however the columns' units differ.
-        factor = factorise(problem, l2 * weakest)
+        factor = factorise(problem, l2 * weakest, thrifty=thrifty)
         whitener = factor.inverse_root()
         root = np.sqrt(l2[factor.basic])[:, None] * whitener
         with threads.lent_to_blas(3 * len(root)):
@@ -74,9 +78,11 @@ def solve_path(
 
 
 def solve(problem: Problem, l2: Floats, effort: Effort) -> Solution:
-    factor = factorise(problem, l2)
+    thrifty = _is_thrifty(problem, l2)
+    factor = factorise(problem, l2, thrifty=thrifty)
     theta = problem.null_theta.copy()
-    refine = factor.method == "qr" or factor.condition > _EXACT_ENOUGH_CONDITION
+    enough = _THRIFTY_CONDITION if thrifty else _EXACT_ENOUGH_CONDITION
+    refine = factor.method == "qr" or factor.condition > enough
     if factor.method == "cholesky":
         cross = problem.normal_equations[1][factor.basic]
         theta[factor.basic + 1] = factor.finish_solve(factor.half_solve(cross))
@@ -96,6 +102,14 @@ def solve(problem: Problem, l2: Floats, effort: Effort) -> Solution:
         rank=len(factor.basic),
         root=None if l2.any() else factor.root_in_user_units(problem),
     )
+
+
+def _is_thrifty(problem: Problem, l2: Floats) -> bool:
+    """Ridge owes only `tol`, so it spends no pass on further digits where passes are dear.
+
+    Its condition number grows with the rows whenever a category has a dummy for every level.
+    """
+    return bool(l2.any()) and not problem.rows.in_memory
 
 
 def _refine(
@@ -137,13 +151,16 @@ def _gram_residual(problem: Problem, l2: Floats, slopes: Floats) -> tuple[Floats
 def _spectral_path(
     problem: Problem, l2: Floats, strengths: Floats, effort: Effort
 ) -> Iterator[Solution]:
-    spectrum = Spectrum.of(problem, l2, strengths.min(), strengths.max())
+    spectrum = Spectrum.of(problem, l2, strengths.min(), strengths.max(), _is_thrifty(problem, l2))
+    # What rounding in X'X can hide, for each unit of squared length in theta.
+    blur = EPSILON**2 * spectrum.factor.condition * (spectrum.factor.method == "cholesky")
     rotated = spectrum.basis.T @ problem.normal_equations[1]
     theta = problem.null_theta.copy()
     for strength, shrinkage in zip(strengths, spectrum.shrinkage(strengths).T, strict=True):
         theta[1:] = spectrum.basis @ (shrinkage[:, None] * rotated)
         residual, objective = _gram_residual(problem, l2 * strength, theta[1:])
         excess = 0.5 * float((shrinkage @ (spectrum.basis.T @ residual) ** 2).sum())
+        excess += blur * float((theta[1:] ** 2).sum())
         if excess > effort.allowance(objective, problem) or len(spectrum.factor.dependent):
             yield solve(problem, l2 * strength, effort)
         else:

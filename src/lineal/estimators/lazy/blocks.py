@@ -85,7 +85,8 @@ class Aligned:
         chunks = (tuple(self.lengths.tolist()), *[-1] * (np.ndim(values) - 1))
         if is_lazy(values):
             return values.rechunk(chunks)
-        return dask.array.from_array(np.asarray(values), chunks, name=False)
+        # Sent to the workers once, rather than with every pass.
+        return dask.array.from_array(np.asarray(values), chunks, name=False).persist()
 
     @property
     def n_rows(self) -> int:
