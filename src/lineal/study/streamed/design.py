@@ -149,7 +149,7 @@ def _read(
     reading, target = Reading(options, table_hints(options)), str(options.target or "")
     stream, own = open_stream(source, reading, jobs, notes, options.seed, target), Notes()
     check_rows(stream.rows)
-    schema, data = prepare(stream.evidence, options, own)
+    schema, data = prepare(stream.evidence, options, own, len(stream.evidence) / stream.rows)
     notes.decisions += own.decisions
     notes.warnings += [text for text in own.warnings if not any(w in text for w in _RECOUNTED)]
     return stream, schema, float(data.y.sum() / max(len(data), 1))

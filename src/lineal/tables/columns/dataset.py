@@ -50,8 +50,13 @@ class Dataset:
         return replace(self, **parts)
 
 
-def prepare(table: Table, options: TableOptions, notes: Notes) -> tuple[Schema, Dataset]:
-    """Decide what every column is. Nothing here relates a column to the target."""
+def prepare(
+    table: Table, options: TableOptions, notes: Notes, share: float = 1.0
+) -> tuple[Schema, Dataset]:
+    """Decide what every column is. Nothing here relates a column to the target.
+
+    The table may be a random `share` of a larger one.
+    """
     named = _named_columns(table, options)
     (target_name,) = named["target"]
     wanted = {name: kind for flag, kind in _KIND_FLAGS.items() for name in named[flag]}
@@ -73,7 +78,7 @@ def prepare(table: Table, options: TableOptions, notes: Notes) -> tuple[Schema, 
         for name in named[flag]:
             notes.decide(f"not an input, because of --{flag}", "", name)
             wanted[name] = "dropped"
-    columns = _with_roles(columns, wanted, set(named["keep"]), missing, notes)
+    columns = _with_roles(columns, wanted, set(named["keep"]), missing, notes, share)
     schema = Schema(tuple(column.field for column in columns.values()), target, missing, weight)
     if not schema.inputs and table.matrix is None:
         raise ValueError(
@@ -142,15 +147,16 @@ def _with_roles(
     keep: set[str],
     missing: Missing,
     notes: Notes,
+    share: float,
 ) -> dict[str, Column]:
     # In a table of x = 1, 2, 3, ... and y, x is all there is to go on.
     candidates = [column for name, column in columns.items() if wanted.get(name) != "dropped"]
-    if len(candidates) == 1 and is_row_counter(candidates[0]):
+    if len(candidates) == 1 and is_row_counter(candidates[0], share):
         keep = keep | {candidates[0].field.name}
 
     def with_role(name: str, column: Column) -> Column:
         if name not in wanted:
-            return assign_role(column, name in keep, missing, notes)
+            return assign_role(column, name in keep, missing, notes, share)
         if wanted[name] in ("number", "date"):
             return column
         field = Field(name, wanted[name])

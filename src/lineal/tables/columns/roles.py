@@ -21,10 +21,12 @@ _ID_NAME = re.compile(
 _YEAR_NAME = re.compile(r"\b(year|yr)\b|[연년]도")
 
 
-def assign_role(column: Column, keep: bool, missing: Missing, notes: Notes) -> Column:
+def assign_role(column: Column, keep: bool, missing: Missing, notes: Notes, share: float) -> Column:
     """The column as it will be used, of kind `dropped` if it cannot help on new rows."""
     field, values = column
-    kind, reason, flag = _word_role(values) if field.kind == "category" else _value_role(column)
+    kind, reason, flag = (
+        _word_role(values) if field.kind == "category" else _value_role(column, share)
+    )
     if kind == "dropped" and keep and values.count():
         kind, reason = field.kind, ""
     if kind == "category":
@@ -61,7 +63,7 @@ def _word_role(cells: pl.Series) -> tuple[Kind, str, str]:
     return "category", "", ""
 
 
-def _value_role(column: Column) -> tuple[Kind, str, str]:
+def _value_role(column: Column, share: float) -> tuple[Kind, str, str]:
     field, values = column
     if _is_constant(values):
         return "dropped", "dropped as constant", "--keep"
@@ -70,20 +72,24 @@ def _value_role(column: Column) -> tuple[Kind, str, str]:
     name = " ".join(words_of(field.name))
     if _ID_NAME.search(name) and values.n_unique() >= _NEAR_UNIQUE * values.count():
         return "dropped", "dropped as an identifier", "--keep"
-    if is_row_counter(column):
+    if is_row_counter(column, share):
         return "dropped", "dropped as a row counter", "--keep"
     if name.split()[-1:] == ["id"]:
         return "category", "named like an id but repeated: a category", "--numeric"
     return "number", "", ""
 
 
-def is_row_counter(column: Column) -> bool:
-    """Whether the column holds consecutive integers, in any order, that are not years."""
+def is_row_counter(column: Column, share: float) -> bool:
+    """Whether the column holds consecutive integers, in any order, that are not years.
+
+    Its values are a random `share` of the table's.
+    """
     field, values = column
     if field.kind != "number" or (rows := values.count()) < 20:
         return False
     span = np.ptp(values.drop_nulls().to_numpy()) + 1
-    consecutive = rows <= span <= 1.05 * rows and is_whole(values) and values.n_unique() >= rows
+    fills_span = max(rows, 0.95 * rows / share) <= span <= 1.05 * rows / share
+    consecutive = fills_span and is_whole(values) and values.n_unique() >= rows
     return bool(consecutive) and not _YEAR_NAME.search(" ".join(words_of(field.name)))
 
 
