@@ -93,7 +93,6 @@ def curvature_grams(block: Block, loss: Loss, coef: Floats, thinned: bool) -> Fl
     size, width = coef.shape
     pairs = list(combinations(range(width), 2))
     grams = np.zeros((max(1, len(pairs)), size, size))
-    borders = np.zeros((size, len(grams)))
     for chunk in block.chunks(gram_rows(size), compact=True):
         weights = _curvature(loss, chunk, coef)
         if pairs:
@@ -104,10 +103,8 @@ def curvature_grams(block: Block, loss: Loss, coef: Floats, thinned: bool) -> Fl
         weights *= chunk.weight
         if thinned and pairs:
             weights *= weights > _NEGLIGIBLE * weights.mean(axis=1, keepdims=True)
-        _add_gradient(chunk, weights.T, borders)
         for k in range(len(grams)):
-            chunk.X.add_gram(weights[k], grams[k, 1:, 1:])
-    grams[:, 0, :] = grams[:, :, 0] = borders.T
+            chunk.X.add_bordered_gram(weights[k], grams[k])
     return grams
 
 

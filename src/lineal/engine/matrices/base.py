@@ -53,6 +53,9 @@ class Matrix(Protocol):
     def add_gram(self, weight: Floats, out: Floats) -> None:
         """out += X' diag(weight) X."""
 
+    def add_bordered_gram(self, weight: Floats, out: Floats) -> None:
+        """out += [1 X]' diag(weight) [1 X]."""
+
     def add_column_sums(self, weight: Floats, out: Floats) -> None:
         """Add weighted sums to out[0] and squares to out[1]; raise out[2] to a bound on |x|."""
 

@@ -1,6 +1,7 @@
 """A NumPy array of any layout and real type, read in place."""
 
 import functools
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -121,13 +122,18 @@ class Dense:
         )
 
     def add_gram(self, weight: Floats, out: Floats) -> None:
-        scaled = self.values
-        if weight[0] != 1 or (weight != 1).any():
-            if np.count_nonzero(weight) < 0.8 * len(weight):
-                used = np.flatnonzero(weight)
-                scaled, weight = scaled[used], weight[used]
-            scaled = np.einsum("ij,i->ij", scaled, np.sqrt(weight))
+        unweighted = weight[0] == 1 and (weight == 1).all()
+        scaled = self.values if unweighted else self._scaled(weight)[:, 1:]
         out += scaled.T @ scaled
+
+    def add_bordered_gram(self, weight: Floats, out: Floats) -> None:
+        scaled = self._scaled(weight)
+        out += scaled.T @ scaled
+
+    def _scaled(self, weight: Floats) -> Floats:
+        """The rows of [1 X] that have weight, times its square root."""
+        scaled = np.empty((len(weight), 1 + self.shape[1]))
+        return scaled[: _write_scaled(self._strided, read_only(weight), scaled)]
 
     def add_column_sums(self, weight: Floats, out: Floats) -> None:
         X = self._strided
@@ -167,6 +173,24 @@ class Dense:
             read_only(np.tile(np.arange(columns, dtype=np.uint32), rows)),
             read_only(self.values.ravel()),
         )
+
+
+@flat_kernel
+def _write_scaled(X: Strided, weight: Floats, out: Floats) -> int:
+    count = 0
+    for i in range(len(weight)):
+        if weight[i] != 0:
+            root, row = math.sqrt(weight[i]), out[count, 1:]
+            out[count, 0] = root
+            if X.by_rows:
+                values = X.values[i * X.stride :]
+                for j in range(len(row)):
+                    row[j] = root * values[j]
+            else:
+                for j in range(len(row)):
+                    row[j] = root * X.values[j * X.stride + i]
+            count += 1
+    return count
 
 
 @flat_kernel

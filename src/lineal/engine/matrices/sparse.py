@@ -103,6 +103,13 @@ class Sparse:
         out += half
         out += half.T
 
+    def add_bordered_gram(self, weight: Floats, out: Floats) -> None:
+        self.add_gram(weight, out[1:, 1:])
+        border = np.zeros((self.n_columns, 1))
+        self.add_transposed_times(weight[:, None], border)
+        out[0, 0] += weight.sum()
+        out[0, 1:] = out[1:, 0] = out[1:, 0] + border[:, 0]
+
     def add_column_sums(self, weight: Floats, out: Floats) -> None:
         # Side by side, a column's sums share a cache line.
         pairs = np.zeros((self.n_columns, 2))

@@ -28,12 +28,17 @@ class Point(NamedTuple):
 
 
 def backtrack(
-    problem: Problem, terms: Terms, start: Point, proposal: Proposal, shortest: float
+    problem: Problem,
+    terms: Terms,
+    start: Point,
+    objective: float,
+    proposal: Proposal,
+    shortest: float,
 ) -> Point | None:
     """Go as far along the step as keeps a share of its promise."""
     if proposal.decrease <= 0 and np.array_equal(start.theta, proposal.theta):
         return None
-    theta, length, objective = proposal.theta, 1.0, start.objective(terms)
+    theta, length = proposal.theta, 1.0
     while length >= shortest:
         point = Point.at(problem, theta)
         gain = objective - point.objective(terms)

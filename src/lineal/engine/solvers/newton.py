@@ -133,7 +133,9 @@ class _Newton:
                     trouble = Trouble.SEPARATED
                     break
             shortest = 1e-16 if curvature.is_exact else 0.1
-            moved = self._move_to(line_search.backtrack(problem, terms, point, proposal, shortest))
+            moved = self._move_to(
+                line_search.backtrack(problem, terms, point, objective, proposal, shortest)
+            )
             if not moved and not curvature.improve(point.theta):
                 trouble = Trouble.COLLINEAR if proposal.is_damped else Trouble.STALLED
                 break
