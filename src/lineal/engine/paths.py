@@ -156,7 +156,7 @@ def _solve_factored(
         return least_squares.solve(problem, l2, effort)
     factor = factorise(problem, l2)
     if factor.condition > _WHITEN_ABOVE or l2.any():
-        basis = bases.whitened(problem, Spectrum.of(problem, l2, 1.0, np.inf))
+        basis = bases.whitened(problem, Spectrum.whitening(problem, l2, 1.0, np.inf))
         solution = next(newton.solve_path(basis.problem, basis.terms, once, None, effort))
         solution = _restored(solution, basis, "whitened")
     else:

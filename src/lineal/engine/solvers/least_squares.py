@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import scipy.linalg
 
 from lineal.engine import threads
 from lineal.engine.arrays import EPSILON, Floats
@@ -36,16 +37,37 @@ _LONG_PATH = 8
 class Spectrum(NamedTuple):
     """A basis in which X'X and the ridge penalty are both diagonal, for every strength at once.
 
-    basis' (X'X + strength diag(l2)) basis = diag(data + strength penalty).
+    basis' (X'X + strength diag(l2)) basis = diag(data + strength penalty). `blur` is what
+    rounding in X'X can hide, per unit of squared length in theta: infinity if it hid a direction.
     """
 
     basis: Floats
     data: Floats
     penalty: Floats
-    factor: Factor
+    blur: float
 
     @classmethod
     def of(
+        cls, problem: Problem, l2: Floats, weakest: float, strongest: float, thrifty: bool = False
+    ) -> "Spectrum":
+        live = np.flatnonzero(problem.scale)
+        if len(live) and l2[live].all() and len(live) <= problem.rows.size.rows:
+            stretch = 1 / np.sqrt(l2[live])
+            gram = problem.normal_equations[0].take(live, 0).take(live, 1)
+            gram *= np.outer(stretch, stretch)
+            # Eigenvalues are good to this share of the weakest penalty.
+            noise = EPSILON * float(scipy.linalg.norm(gram.ravel())) / weakest
+            if noise < 1e-8:
+                with threads.lent_to_blas(3 * len(live)):
+                    data, rotation = np.linalg.eigh(gram)
+                total = np.maximum(data, 0.0) + weakest
+                basis = np.zeros((len(l2), len(live)))
+                basis[live] = rotation * stretch[:, None] / np.sqrt(total)
+                return cls(basis, np.maximum(data, 0.0) / total, 1 / total, EPSILON * noise)
+        return cls.whitening(problem, l2, weakest, strongest, thrifty)
+
+    @classmethod
+    def whitening(
         cls, problem: Problem, l2: Floats, weakest: float, strongest: float, thrifty: bool = False
     ) -> "Spectrum":
         # Whitening first keeps the small eigenvalues, however the columns' units differ.
@@ -61,7 +83,9 @@ class Spectrum(NamedTuple):
             basis = np.zeros((len(l2), len(root)))
             basis[factor.basic] = whitener @ rotation
         penalty = np.maximum(penalty, 0.0)
-        return cls(basis, np.maximum(1 - weakest * penalty, 0.0), penalty, factor)
+        blur = EPSILON**2 * factor.condition * (factor.method == "cholesky")
+        data = np.maximum(1 - weakest * penalty, 0.0)
+        return cls(basis, data, penalty, np.inf if len(factor.dependent) else blur)
 
     def shrinkage(self, strengths: Floats) -> Floats:
         """The diagonal of the inverse, with a column per strength."""
@@ -152,16 +176,14 @@ def _spectral_path(
     problem: Problem, l2: Floats, strengths: Floats, effort: Effort
 ) -> Iterator[Solution]:
     spectrum = Spectrum.of(problem, l2, strengths.min(), strengths.max(), _is_thrifty(problem, l2))
-    # What rounding in X'X can hide, for each unit of squared length in theta.
-    blur = EPSILON**2 * spectrum.factor.condition * (spectrum.factor.method == "cholesky")
     rotated = spectrum.basis.T @ problem.normal_equations[1]
     theta = problem.null_theta.copy()
     for strength, shrinkage in zip(strengths, spectrum.shrinkage(strengths).T, strict=True):
         theta[1:] = spectrum.basis @ (shrinkage[:, None] * rotated)
         residual, objective = _gram_residual(problem, l2 * strength, theta[1:])
         excess = 0.5 * float((shrinkage @ (spectrum.basis.T @ residual) ** 2).sum())
-        excess += blur * float((theta[1:] ** 2).sum())
-        if excess > effort.allowance(objective, problem) or len(spectrum.factor.dependent):
+        excess += spectrum.blur * float((theta[1:] ** 2).sum())
+        if not excess <= effort.allowance(objective, problem):
             yield solve(problem, l2 * strength, effort)
         else:
             gap = Gap.of(excess, objective, problem)
