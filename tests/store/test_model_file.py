@@ -136,3 +136,12 @@ def test_every_format_version_still_loads(version):
     model = lineal.load(FORMATS / f"version-{version}.json")
     new = pl.DataFrame({"town": ["Oslo", "Lima"], "area": ["20,5", "30"]})
     assert model.predict(new) == pytest.approx([111.5, 100])
+
+
+def test_replacing_a_private_file_keeps_it_private(tmp_path):
+    path = tmp_path / "model.json"
+    path.touch(mode=0o600)
+    before = path.stat().st_mode
+    with write_atomically(path) as file:
+        file.write(b"new")
+    assert (path.read_bytes(), path.stat().st_mode) == (b"new", before)

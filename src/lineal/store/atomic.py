@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,8 @@ def write_atomically(path: Path) -> Iterator[BinaryIO]:
     draft = path.with_name(f".lineal-{secrets.token_hex(4)}.partial")
     try:
         with draft.open("xb") as file:
+            if path.exists():
+                shutil.copymode(path, draft)  # a private file stays private
             yield file
             file.flush()
             os.fsync(file.fileno())

@@ -7,14 +7,19 @@ from collections.abc import Iterable, Sequence
 
 from lineal.tables.notes import listing, quote
 
+# Text copied from the web brings zero-width spaces and direction marks, and DOS a final Ctrl-Z.
+INVISIBLE = "[\x1a\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]"
+# polars takes such a name for a pattern that picks columns.
+_POLARS_SELECTOR = re.compile(r"\*|\^.*\$")
+
 
 def tidy(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).split())
+    return " ".join(unicodedata.normalize("NFC", re.sub(INVISIBLE, "", name)).split())
 
 
 def fold(name: str) -> str:
     """The same key for spellings that differ only in case, spacing or Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return tidy(unicodedata.normalize("NFKC", name).casefold())
 
 
 def words_of(name: str) -> list[str]:
@@ -31,7 +36,7 @@ def distinct_names(cells: Iterable[str | None]) -> list[str]:
     names: dict[str, None] = {}
     for index, cell in enumerate(cells):
         name = tidy(cell or "") or by_position(index)
-        while name in names:
+        while name in names or _POLARS_SELECTOR.fullmatch(name):
             name = f"{name}_{index + 1}"
         names[name] = None
     return list(names)

@@ -79,7 +79,8 @@ def prepare(
             notes.decide(f"not an input, because of --{flag}", "", name)
             wanted[name] = "dropped"
     columns = _with_roles(columns, wanted, set(named["keep"]), missing, notes, share)
-    schema = Schema(tuple(column.field for column in columns.values()), target, missing, weight)
+    fields = tuple(column.field for column in columns.values())
+    schema = Schema(fields, target, missing, weight, table.separator)
     if not schema.inputs and table.matrix is None:
         raise ValueError(
             f"No column is left to predict {quote(target_name)} from. "

@@ -18,6 +18,7 @@ _ID_NAME = re.compile(
     r"\b(id|uid|uuid|key|idx|rownames?|rowid)\b|^(no|nr|row|index|unnamed \d+)$"
     r"|\b(row|serial|record|case|account|customer|order|sr|sl) (no|nr|number)$|번호$|^(순번|연번)$"
 )
+_CODE_NAME = re.compile(r"\b(id|zip|(zip|post|postal) ?code)$|(코드|우편 ?번호)$")
 _YEAR_NAME = re.compile(r"\b(year|yr)\b|[연년]도")
 
 
@@ -74,8 +75,8 @@ def _value_role(column: Column, share: float) -> tuple[Kind, str, str]:
         return "dropped", "dropped as an identifier", "--keep"
     if is_row_counter(column, share):
         return "dropped", "dropped as a row counter", "--keep"
-    if name.split()[-1:] == ["id"]:
-        return "category", "named like an id but repeated: a category", "--numeric"
+    if _CODE_NAME.search(name) and values.n_unique() < _NEAR_UNIQUE * values.count():
+        return "category", "named like an id or a code but repeated: a category", "--numeric"
     return "number", "", ""
 
 

@@ -23,6 +23,7 @@ class Schema(Struct, frozen=True):
     target: Target
     missing: Missing
     weight: Field | None = None
+    separator: str | None = None  # of the training file
 
     @property
     def inputs(self) -> list[Field]:
@@ -69,6 +70,8 @@ class Schema(Struct, frozen=True):
         fields = [*self.inputs, self.target.field, *filter(None, [self.weight])]
         present = set(table.cells.columns)
         fields = [field for field in fields if field.name in present]
+        if table.separator != self.separator:
+            fields = [_resaved(field, table) for field in fields]
         codes = Missing(tuple(options.na)).given_codes()
         settled = {
             field.name: replace(
@@ -98,3 +101,13 @@ class Schema(Struct, frozen=True):
             found = "an empty cell" if bad[0] is None else quote(bad[0])
             raise ValueError(f"Weights are numbers from 0 up, but {quote(cells.name)} has {found}.")
         return weights
+
+
+def _resaved(field: Field, table: Table) -> Field:
+    """A decimal comma does not survive into a comma-separated file, a sheet or a frame."""
+    if field.decimal == "." or table.separator not in (",", None):
+        return field
+    is_text = (
+        table.separator is None and table.cells[field.name].cast(pl.String).str.contains(",").any()
+    )
+    return field if is_text else replace(field, decimal=".")

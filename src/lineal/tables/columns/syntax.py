@@ -18,6 +18,8 @@ from lineal.tables.values.missing import Missing
 
 _Vote = TypeVar("_Vote")
 _FEW_LEVELS = 24
+# A float would round these, and so merge ids that differ.
+_LONG_INTEGER = r"^\s*-?\d{16,}\s*$"
 
 
 class Column(NamedTuple):
@@ -94,9 +96,15 @@ def _majority(votes: Iterable[_Vote | None]) -> _Vote | None:
 
 
 def _likely_kind(cells: pl.Series, missing: Missing, notes: Notes) -> Kind:
+    if cells.dtype == pl.Categorical:
+        return "category"
+    sample = sample_of(cells)
+    may_be_codes = cells.dtype == pl.String or cells.dtype.is_integer()
+    if may_be_codes and _nearly_all(sample.cast(pl.String).str.contains(_LONG_INTEGER)):
+        notes.decide("integers of 16 digits or more, kept as text", "--numeric", cells.name)
+        return "category"
     if cells.dtype != pl.String:
         return "number" if cells.dtype.is_numeric() else "date"
-    sample = sample_of(cells)
     if sample.cast(pl.Float64, strict=False).has_nulls():
         sample = sample.filter(~missing.among_numbers(sample))
         if sample.is_empty():
@@ -152,7 +160,7 @@ def _unproven_mark(cells: pl.Series, separator: str | None, notes: Notes) -> Mar
 
 def _parsed(field: Field, cells: pl.Series, forced: bool, missing: Missing, notes: Notes) -> Column:
     if field.kind not in ("number", "date"):
-        return Column(field, cells)
+        return Column(field, cells.cast(pl.String))
     surprises = Surprises()
     values = field.parse(cells, missing, surprises)
     if unreadable := surprises.counts.total():
@@ -181,6 +189,13 @@ def _note_convention(field: Field, cells: pl.Series, notes: Notes) -> None:
         notes.decide("decimal comma", "--decimal")
     if field.unit:
         notes.decide(f"numbers in {field.unit}", "--categorical", field.name)
+    if field.unit == "%" and len(
+        bare := cells.filter(cells.str.contains(r"^\s*-?0?[.,]\d*[1-9]\d*\s*$"))
+    ):
+        notes.warn(
+            f"Column {quote(field.name)} mixes percentages with fractions such as "
+            f"{quote(bare[0])}, which is taken as {bare[0].strip()}%."
+        )
     if field.kind == "date" and not cells.dtype.is_temporal():
         flag = "--date-order" if dates.order_of(field.date_format) else "--numeric, --categorical"
         notes.decide(f"dates written as {field.date_format}", flag, field.name)

@@ -61,7 +61,10 @@ class Target(Struct, frozen=True):
         labels = pl.Series(self.classes)
         if set(map(fold, self.classes)) == {"true", "false"}:
             return np.array([fold(label) == "true" for label in self.classes])
-        for dtype in (pl.Int64, pl.Float64) if self.field.kind == "number" else ():
+        are_numbers = (
+            self.field.kind == "number" or labels.str.contains(r"^(0|-?[1-9]\d{0,17})$").all()
+        )
+        for dtype in (pl.Int64, pl.Float64) if are_numbers else ():
             if not (numbers := labels.cast(dtype, strict=False)).has_nulls():
                 return numbers.to_numpy()
         return np.array(self.classes, dtype=object)

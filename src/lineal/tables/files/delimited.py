@@ -65,9 +65,11 @@ def _head(data: bytes) -> list[bytes]:
 
 
 def _with_regular_quotes(data: bytes, separator: str) -> bytes:
-    """Respell `a, "p, q"` and `5" pipe` as strict CSV, which is all that polars reads."""
+    """Respell `a, "p, q"`, `5" pipe` and a lone `"` as the strict CSV that polars reads."""
     ends = re.escape(separator).encode() + rb"\n"
-    quoted = rb'"[^"]*+(?:""[^"]*+)*+"'
+    # Ditto marks in two rows would pass for one quoted cell, and swallow what lies between.
+    dittos = rb'"(?:[^\n"](?<=[%b])[^"\n]*+\n[^"]*+(?<=[%b])|\n[^"]*+(?<=[%b])(?<!\n))"(?![^%b])'
+    quoted = rb'(?!%b)"[^"]*+(?:""[^"]*+)*+"' % (dittos % ((ends,) * 4))
     strict = rb'(?:[^"]*+(?<![^%b])%b(?![^%b]))*+[^"]*+' % (ends, quoted, ends)
     if b'"' not in data or re.fullmatch(strict, data):
         return data

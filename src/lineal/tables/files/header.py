@@ -2,18 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import polars as pl
 
-from lineal.tables.names import by_position, fold
+from lineal.tables.names import by_position, fold, tidy
 from lineal.tables.values.dates import looks_like_date
 from lineal.tables.values.missing import Missing
 from lineal.tables.values.numbers import looks_numeric
 
 _HEAD_ROWS, _HEAD_COLUMNS, _MOST_DETAILS = 300, 200, 30
-_UNIT = re.compile(r"[(\[].*[)\]]|[^\d\s]{1,7}[23]?|units?\b.*|단위.*", re.IGNORECASE)
+_PERIOD = re.compile(r"(1[89]|20)\d\d([년年]|\. ?\d\d)?")
+_UNIT_LABEL = re.compile(r"[(\[].*[)\]]|units?\b.*|단위.*", re.IGNORECASE)
+_UNIT = re.compile(rf"{_UNIT_LABEL.pattern}|[^\d\s]{{1,7}}[23]?", re.IGNORECASE)
 
 
 class Start(NamedTuple):
@@ -46,7 +48,47 @@ def find_start(grid: pl.DataFrame, header_row: int | None, known: Collection[str
         return Start(None, next((r for r in wide if not _misfits(r, kinds)), wide[0]).index_)
     below = [row for row in rows if row.index_ > header]
     units = len(below) > 1 and _is_units(below[0], below[1:], kinds)
+    if units and header_row is None and _heads_groups(grid.row(header), grid.row(header + 1)):
+        header += 1
     return Start(header, below[0].index_ + 1 if units else header + 1)
+
+
+def joined_names(
+    upper: Sequence[str | None], lower: Sequence[str | None]
+) -> tuple[str, ...] | None:
+    """The `lower` names, where the row above settles all that are repeated or blank."""
+    tops, names = _tidied(upper), _tidied(lower)
+    groups, uses = _spread(tops), Counter(names)
+    joined = [
+        top if not name else tidy(f"{group} {name}") if uses[name] > 1 else name
+        for top, group, name in zip(tops, groups, names, strict=True)
+    ]
+    named = list(filter(None, joined))
+    is_title = sum(map(bool, tops)) < 2
+    return None if is_title or joined == names or len(set(named)) < len(named) else tuple(joined)
+
+
+def _heads_groups(upper: Sequence[str | None], lower: Sequence[str | None]) -> bool:
+    """Whether each name of the lower row's own stands under a cell that spans several columns."""
+    tops, names = _tidied(upper), _tidied(lower)
+    groups = _spread(tops)
+    spans = Counter(group for group, name in zip(groups, names, strict=True) if name)
+    own = [group for group, name in zip(groups, names, strict=True) if name not in ("", group)]
+    return bool(own) and all(spans[group] > 1 for group in own)
+
+
+def _tidied(cells: Sequence[str | None]) -> list[str]:
+    return [tidy(cell or "") for cell in cells]
+
+
+def _spread(tops: list[str]) -> list[str]:
+    """A merged cell is saved as its text and then blanks."""
+    return (
+        pl.Series([top or None for top in tops], dtype=pl.String)
+        .forward_fill()
+        .fill_null("")
+        .to_list()
+    )
 
 
 def _head_rows(grid: pl.DataFrame) -> list[_Row]:
@@ -106,6 +148,8 @@ def _likeliest_header(
     if first is None:
         headless = bool(known) and set(known) <= {by_position(i) for i in range(_HEAD_COLUMNS)}
         return None if headless or _recurs(wide[0], wide[1:]) else wide[0].index_
+    if _are_periods_over_names(wide[first : first + 2], kinds):
+        return wide[first + 1].index_
     if _counts_up(wide[first], wide[first + 1 :], kinds, on_top=first == 0):
         return wide[first].index_
     above = wide[:first]
@@ -114,6 +158,12 @@ def _likeliest_header(
     above = above[gaps[-1] :] if gaps else above
     above = [row for row in above if not row.cells[0].startswith("# ")] or above
     return max(above, key=_distinct_names).index_ if above else None
+
+
+def _are_periods_over_names(rows: list[_Row], kinds: dict[int, str]) -> bool:
+    """Statistics offices put `2020, 2020, 2021, 2021` over `men, women, men, women`."""
+    periods = [rows[0].cells[i] for i in kinds if rows[0].cells[i]]
+    return _misfits(rows[-1], kinds) == len(kinds) > 1 and all(map(_PERIOD.fullmatch, periods))
 
 
 def _distinct_names(row: _Row) -> float:
@@ -155,4 +205,12 @@ def _is_units(row: _Row, below: list[_Row], kinds: dict[int, str]) -> bool:
         shape == "word" and _stands_again(row, i, below) for i, shape in enumerate(row.shapes)
     )
     ruler = all(set(cell) <= set("-=:") for cell in row.cells)
-    return ruler or (not is_level and (len(labels) > 1 or any(map(_UNIT.fullmatch, labels))))
+    if ruler or is_level:
+        return ruler and max(map(len, row.cells)) > 1
+    # One short word beside a name is likelier a damaged value than a unit.
+    is_named = any(
+        shape == "word" and i not in kinds and not _UNIT_LABEL.fullmatch(row.cells[i])
+        for i, shape in enumerate(row.shapes)
+    )
+    unit = _UNIT_LABEL if is_named else _UNIT
+    return len(labels) > 1 or any(map(unit.fullmatch, labels))

@@ -15,12 +15,12 @@ import polars as pl
 from lineal.tables import limits
 from lineal.tables.files import separators
 from lineal.tables.files.delimited import detect_encoding, text_grid, to_utf8
+from lineal.tables.files.frames import from_frame
 from lineal.tables.files.header import find_start
 from lineal.tables.files.parts import Part, in_order_of
 from lineal.tables.files.sources import (
     PARQUET,
     checked,
-    from_frame,
     is_plain_text,
     naming,
     read_bytes,

@@ -14,10 +14,10 @@ import polars as pl
 
 from lineal.tables import limits
 from lineal.tables.files.delimited import text_grid, to_utf8
+from lineal.tables.files.frames import from_frame
 from lineal.tables.files.layout import lay_out
 from lineal.tables.files.parts import add_notes, find_parts, in_order_of, is_many, stacked
 from lineal.tables.files.workbook import sheet_grid
-from lineal.tables.names import distinct_names
 from lineal.tables.notes import Notes, quote
 from lineal.tables.options import ReadOptions
 from lineal.tables.table import Table
@@ -126,42 +126,6 @@ def _unpacked(data: bytes) -> bytes:
         return gzip.decompress(data)
     except (OSError, EOFError, zlib.error) as error:
         raise ValueError(f"The gzip file is damaged: {error}") from None
-
-
-def from_frame(frame: Any) -> pl.DataFrame:
-    if isinstance(frame, pl.LazyFrame):
-        width = frame.collect_schema().len()
-        limits.COLUMNS.check(width)
-        limits.CELLS.check(width * frame.select(pl.len()).collect().item())
-        frame = frame.collect()
-    if isinstance(frame, pl.DataFrame):
-        columns = frame.get_columns()
-    elif hasattr(frame, "iloc") and frame.ndim == 2:
-        columns = [_from_pandas(values) for _, values in frame.items()]
-    else:
-        raise TypeError(f"Expected a path or a pandas or polars frame, got {type(frame).__name__}.")
-    names = distinct_names(map(str, frame.columns))
-    return pl.DataFrame(dict(zip(names, map(_simple_type, columns), strict=True)))
-
-
-def _from_pandas(values: Any) -> pl.Series:
-    """Through NumPy, because polars' own conversion needs pyarrow and refuses mixed objects."""
-    if values.dtype.kind in "iufM" and (array := values.to_numpy()).dtype != object:
-        return pl.Series(array, nan_to_null=True)
-    text = values.astype("string").to_numpy(dtype=object, na_value=None)
-    return pl.Series(text.tolist(), dtype=pl.String)
-
-
-def _simple_type(values: pl.Series) -> pl.Series:
-    """Numbers, moments or text."""
-    dtype = values.dtype
-    if dtype.is_numeric() or dtype == pl.Date or dtype == pl.Datetime:
-        return values
-    if dtype == pl.Duration:
-        return values.dt.total_seconds(fractional=True)
-    if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
-        return values.map_elements(str, return_dtype=pl.String)
-    return values.cast(pl.String)
 
 
 def with_rows(table: Table) -> Table:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import polars as pl
 
+from lineal.tables.names import INVISIBLE
+
 SAMPLE_SIZE = 2_000
 
 
@@ -11,6 +13,10 @@ def sample_of(cells: pl.Series, size: int = SAMPLE_SIZE) -> pl.Series:
     """Non-null cells from the whole length of the column, the same on every run."""
     cells = cells.drop_nulls()
     return cells if len(cells) <= size else cells.sample(size, seed=0)
+
+
+def is_filled(cells: pl.Series) -> pl.Series:
+    return cells.str.contains(r"\S").fill_null(False)
 
 
 def per_distinct(cells: pl.Series, read: Callable[[pl.Series], pl.Series]) -> pl.Series:
@@ -24,6 +30,7 @@ def per_distinct(cells: pl.Series, read: Callable[[pl.Series], pl.Series]) -> pl
 
 def folded(cells: pl.Series) -> pl.Series:
     """The same key for cells that differ only in case, spacing, Unicode form or a final `.0`."""
-    text = pl.first().str.normalize("NFKC").str.to_lowercase().str.strip_chars()
+    visible = pl.first().str.replace_all(INVISIBLE, "")
+    text = visible.str.normalize("NFKC").str.to_lowercase().str.strip_chars()
     key = text.str.replace_all(r"\s+", " ").str.replace(r"^\+?(-?\d+)(?:\.0+)?$", "${1}")
     return cells.to_frame().select(key).to_series()

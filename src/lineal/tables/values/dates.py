@@ -24,7 +24,7 @@ _ORDERS: dict[str, DateOrder] = {
     **dict.fromkeys(("%y/%m/%d", "%y-%m-%d", "%y.%m.%d"), "year-first"),
 }
 _FORMATS = (
-    *(ISO, "%Y/%m/%d", "%Y.%m.%d", "%Y. %m. %d", "%Y년 %m월 %d일", "%Y年%m月%d日"),
+    ISO,
     *_ORDERS,
     *("%d.%m.%Y", "%d %B %Y", "%d-%B-%Y", "%d-%B-%y", "%d%B%Y"),
     *("%B %d, %Y", "%B %d %Y", "%A, %B %d, %Y", "%A, %d %B %Y"),
@@ -40,6 +40,8 @@ _SHAPE = (
     r"^\s*(\d{4}[-/년年] ?\d\d?(\D|$)|\d{4}\. ?\d\d?\.|\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?/\d{4}"
     rf"|(\w+, )?(\d\d?[- ]?{_MONTH}[- ]?\d\d|{_MONTH}[- ](\d\d?,? )?\d{{4}}))"
 )
+_YEAR_MONTH_DAY = r"^(\d{4}) ?[-/.년年] ?(\d\d?) ?[-/.월月] ?(\d\d?)[.일日]?( ?\(\w+\))?"
+_END_OF_DAY = r"([ T])24(:00(:00)?)$"
 _DATE_NAME = re.compile(r"\b(date|day|datetime|timestamp|datum|dt)\b|date$|날짜|일자|일시|년월일")
 _SERIAL_OF_1970 = 25_569
 
@@ -114,6 +116,11 @@ def _parse(cells: pl.Series, date_format: str) -> pl.Series:
     text = cells.str.strip_chars()
     if date_format == COMPACT:
         text = text.str.strip_suffix(".0")
+    if date_format == ISO and not text.str.contains(r"^\d{4}-\d\d-\d\d($|[ T]\d\d:)").all():
+        # With the year first, the marks between the parts cannot change the meaning.
+        text = text.str.replace(_YEAR_MONTH_DAY, "${1}-${2}-${3}").str.replace(
+            r" (\d\d?)시?$", " ${1}:00"
+        )
     moments = pl.Series(cells.name, dtype=DATETIME).clear(len(cells))
     timed = "%d" in date_format and text.str.contains(":", literal=True).any()
     if timed:
@@ -124,6 +131,9 @@ def _parse(cells: pl.Series, date_format: str) -> pl.Series:
             break
         read = text.gather(rows).str.to_datetime(date_format + time, time_unit="us", strict=False)
         moments = moments.scatter(rows, read.dt.replace_time_zone(None))
+    if timed and moments.has_nulls() and (late := text.str.contains(_END_OF_DAY)).any():
+        days = _parse(text.filter(late).str.replace(_END_OF_DAY, "${1}00${2}"), date_format)
+        moments = moments.scatter(late.arg_true(), days.dt.offset_by("1d"))
     return _plausible(moments)
 
 

@@ -14,7 +14,7 @@ _ALWAYS = ("", "n/a", "n.a.", "nan", "nat", "null", "<na>", "?", "\\n", "(null)"
 _SHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
 # These can be real levels (North America, no garage, a minus grade), but never real numbers.
 _AMONG_NUMBERS = (
-    *("na", "none", "nil", "nd", "n.d.", "missing", "unknown", "not available"),
+    *("na", "none", "nil", "nd", "n.d.", "missing", "unknown", "not available", "tbd", "tba"),
     *("-", "--", "---", "–", "—", ".", "..", "...", "*", "없음", "결측", "미상", "해당없음"),
 )
 _CODE = re.compile(r"-?(9{2,}(\.9+)?|8{3,}|7{3,})|-(9|200|1000+|32768)")

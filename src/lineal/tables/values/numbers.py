@@ -4,10 +4,12 @@ import re
 
 import polars as pl
 
+from lineal.tables.names import INVISIBLE
 from lineal.tables.options import Mark
 from lineal.tables.values.cells import per_distinct
 
-_CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|KRW|JPY|CHF|CNY|INR"
+# CP949 and CP932 save the won and yen signs as a backslash.
+_CURRENCY = r"[A-Z]{0,2}\p{Sc}|\\|USD|EUR|GBP|KRW|JPY|CHF|CNY|INR"
 _UNIT = r"[\p{L}\p{Sc}%‰°][\p{L}\p{Sc}%°/.]{0,7}[23]?"
 _PARTS = (
     rf"^(?<open>\()?(?<sign>[+-])? ?(?<prefix>{_CURRENCY})? ?(?<inner>[+(-])?"
@@ -92,7 +94,8 @@ def _proof(mark: Mark) -> str:
 
 
 def _normalised(cells: pl.Series) -> pl.Series:
-    text = cells.str.normalize("NFKC").str.strip_chars()
+    text = cells.str.replace_all(INVISIBLE, "").str.normalize("NFKC").str.strip_chars()
+    text = text.str.replace(rf"^({_CURRENCY}) *-$", "${1}0")  # the accounting format's zero
     return text.str.replace_many(["−", "–", "\u2019"], ["-", "-", "'"])
 
 

@@ -28,5 +28,13 @@ def levels_of(values: pl.Series) -> pl.Series:
 def positions_in(values: pl.Series, known: list[str]) -> pl.Series:
     """Where each value stands among the known levels: -1 if nowhere, and null if it is missing."""
     keys = folded(pl.Series(known, dtype=pl.String))
-    place = folded(levels_of(values)).cast(pl.Enum(keys), strict=False).to_physical()
+    levels = folded(levels_of(values))
+    place = levels.cast(pl.Enum(keys), strict=False).to_physical()
+    # A spreadsheet or pandas drops the zeros that pad a code.
+    if place.has_nulls() and (bare := _unpadded(keys)).is_unique().all():
+        place = _unpadded(levels).cast(pl.Enum(bare), strict=False).to_physical()
     return place.cast(pl.Int32).fill_null(-1).gather(values.to_physical())
+
+
+def _unpadded(keys: pl.Series) -> pl.Series:
+    return keys.str.replace(r"^0+(\d+)$", "${1}")
