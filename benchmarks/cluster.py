@@ -5,8 +5,10 @@ python benchmarks/cluster.py race     logistic regression against dask-ml, on th
 """
 
 import argparse
+import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -25,7 +27,8 @@ SLOPES = np.linspace(-1, 1, COLUMNS)
 
 RACE_SHAPE, RACE_BLOCKS = (1_000_000, 50), 4
 ACCURACY = 1e-6  # how far above the optimum an objective may be, as a share of it
-PEER_SOLVERS = ("newton", "lbfgs", "admm", "proximal_grad", "gradient_descent")
+# ADMM comes last, because its long tasks keep the workers busy after it is stopped.
+PEER_SOLVERS = ("newton", "lbfgs", "proximal_grad", "gradient_descent", "admm")
 PEER_TOLERANCES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-6, 1e-8)
 
 
@@ -68,6 +71,23 @@ def write(folder, n_files):
         table.write_parquet(folder / f"{index:04}.parquet")
 
 
+class Overdue(BaseException):
+    """Dask would catch a TimeoutError and carry on."""
+
+
+@contextlib.contextmanager
+def deadline(seconds):
+    def stop(*_):
+        raise Overdue
+
+    signal.signal(signal.SIGALRM, stop)
+    signal.setitimer(signal.ITIMER_REAL, seconds, 1)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
 def race(solvers):
     if not find_spec("dask_ml"):  # Its workers must have it too, so the whole race moves there.
         command = [python_for("dask-ml"), *sys.argv]
@@ -107,25 +127,26 @@ def race(solvers):
             model.fit(*data)
             return time.perf_counter() - started, objective(model) / optimum - 1
 
-        def report(name, model, repeats):
-            seconds, excess = min(timed(model) for _ in range(repeats))
-            print(f"{name:40} {seconds:6.2f} s   {excess:8.1e} above the optimum", flush=True)
+        def report(name, seconds, excess):
+            print(f"{name:28} {seconds:6.2f} s   {excess:8.1e} above the optimum", flush=True)
             return seconds if excess <= ACCURACY else np.inf
 
-        ours, best = report("lineal", lineal.LogisticRegression(), 4), np.inf
+        ours = report("lineal", *min(timed(lineal.LogisticRegression()) for _ in range(3)))
+        best = np.inf
         warnings.simplefilter("ignore")
         for solver in solvers:
             # The peer gets the loosest tolerance that is accurate enough, and its best of 3 runs.
-            for tol in PEER_TOLERANCES:
-                model = Peer(solver=solver, tol=tol)
-                seconds, excess = timed(model)
-                if excess <= ACCURACY or seconds > 1.5 * best:
-                    break
-            name = f"dask-ml {solver}, tol={tol:g}"
-            if seconds > 1.5 * best:
-                print(f"{name:40} {seconds:6.2f} s   {excess:8.1e} above the optimum, given up")
-            else:
-                best = min(best, seconds if excess <= ACCURACY else np.inf, report(name, model, 2))
+            try:
+                for tol in PEER_TOLERANCES:
+                    with deadline(min(2 * best, 600)):
+                        first = timed(model := Peer(solver=solver, tol=tol))
+                    if first[1] <= ACCURACY:
+                        break
+            except Overdue:
+                print(f"dask-ml {solver}: stopped at twice the best time", flush=True)
+                continue
+            runs = first, timed(model), timed(model)
+            best = min(best, report(f"dask-ml {solver}, tol={tol:g}", *min(runs)))
     print(f"lineal is {best / ours:.1f}× as fast as dask-ml {version('dask-ml')} at its best")
 
 
