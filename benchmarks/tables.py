@@ -73,12 +73,12 @@ def measure(command: list[object]) -> Run:
     return Run(seconds, peak / 1e6, json.loads(output)["test"]["roc_auc"] if output else None)
 
 
-def fit(who: str, table: Path, folder: Path, columns: tuple[str, ...]) -> Run:
+def fit(who: str, table: Path, folder: Path, columns: tuple[str, ...], *more: str) -> Run:
     """`columns` are the target, the id and any dates, all of which the script must be told."""
     if who == "script":
         return measure([*PEER, "fit", table, folder / "model.pickle", *columns])
     flags = ["--target", columns[0], "--out", folder, "--force", "--json"]
-    return measure([*LINEAL, "fit", table, *flags])
+    return measure([*LINEAL, "fit", table, *flags, *more])
 
 
 def predict(who: str, table: Path, folder: Path) -> Run:
@@ -117,7 +117,12 @@ def main() -> None:
         if "predict" in arguments.jobs:
             report("predict", {who: predict(who, table, folder) for who in entrants})
         if "telco" in arguments.jobs and (data := os.environ.get("LINEAL_REFERENCE_DATA")):
-            job = Path(data, "tables", "telco_churn.csv"), folder, ("Churn", "customerID")
+            job = (
+                Path(data, "tables", "telco_churn.csv"),
+                folder,
+                ("Churn", "customerID"),
+                "--no-report",
+            )
             report("telco", {who: min(fit(who, *job) for _ in range(3)) for who in entrants})
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+import lineal
 from lineal.tables.columns.dataset import prepare
 from lineal.tables.files.sources import read_table
 from lineal.tables.notes import Notes
@@ -159,3 +160,10 @@ def test_a_decimal_comma_holds_only_where_it_can(tmp_path):
         assert parse_new(schema, path).item() == value
     for cell in ("1.125", "1,125"):
         assert parse_new(schema, pl.DataFrame({"p": [cell]})).item() == 1.125
+
+
+def test_a_lone_class_is_named_as_the_table_spells_it():
+    frame = pl.DataFrame({"x": np.sin(range(31)), "y": ["a", "b"] * 15 + ["rare"]})
+    with pytest.warns(UserWarning, match=".") as caught:
+        lineal.fit_table(frame, "y")
+    assert any("Class 'rare' has only one row" in str(each.message) for each in caught)

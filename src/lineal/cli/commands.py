@@ -3,6 +3,7 @@
 import functools
 import gc
 import sys
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any, Literal
@@ -46,11 +47,23 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 def _actions() -> ModuleType:
     """The heavy imports. They make no garbage, so the collector would only slow them down."""
     gc.disable()
+    _import_sklearn_alone()
     from lineal.cli import actions
 
     gc.freeze()
     gc.enable()
     return actions
+
+
+def _import_sklearn_alone() -> None:
+    """scikit-learn loads pandas wherever it is installed, though a command has no use for it."""
+    if "pandas" in sys.modules:
+        return
+    sys.modules["pandas"] = None  # type: ignore[assignment]
+    try:
+        import_module("sklearn")
+    finally:
+        del sys.modules["pandas"]
 
 
 def _print_version(asked: bool) -> None:

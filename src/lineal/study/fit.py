@@ -67,7 +67,7 @@ def _study(
     train, test = design.train, design.test
     candidate = candidate.standardizing([each.standardize for each in design.recipe.features()])
     n_classes = len(schema.target.classes)
-    scored, final, tuning = _train(candidate, design, options, notes)
+    scored, final, tuning = _train(candidate, design, schema.target.classes, options, notes)
     with _caught_warnings():  # these would repeat those of training
         cv = _cv_scores(final, tuning, design, n_classes, options)
         summary = None
@@ -128,7 +128,7 @@ def _prepare(
 
 
 def _train(
-    candidate: Candidate, design: Design, options: Options, notes: Notes
+    candidate: Candidate, design: Design, classes: tuple[str, ...], options: Options, notes: Notes
 ) -> tuple[Any, Any, Tuning | None]:
     """The model of the training rows, which is scored, and that of all rows, which is saved."""
     train, whole = design.train, design.whole
@@ -138,7 +138,7 @@ def _train(
         final = fit(chosen, design.whole_X, whole.data)
     # Without tuning, both fits would complain of the same thing in nearly the same words.
     for caught in of_scored + of_final if tuning else of_final or of_scored:
-        notes.warn(_with_feature_names(str(caught.message), design))
+        notes.warn(_with_names(str(caught.message), design, classes))
     return scored, final, tuning
 
 
@@ -149,13 +149,17 @@ def _caught_warnings() -> Iterator[list[warnings.WarningMessage]]:
         yield caught
 
 
-def _with_feature_names(message: str, design: Design) -> str:
-    """The estimators know a column only by its position."""
+def _with_names(message: str, design: Design, classes: tuple[str, ...]) -> str:
+    """The estimators know a column or a class only by its position."""
 
     def names(positions: re.Match[str]) -> str:
         features = design.recipe.features()
         return ", ".join(quote(features[int(each)].name) for each in positions[1].split(", "))
 
+    def labels(positions: re.Match[str]) -> str:
+        return ", ".join(quote(classes[int(each)]) for each in positions[0].split(", "))
+
+    message = re.sub(r"(?<=^Class )\d+(?:, \d+)*", labels, message)
     return re.sub(r"\bcolumn (\d+(?:, \d+)*)", names, message)
 
 
