@@ -127,3 +127,15 @@ def test_early_stopping_keeps_the_best_epoch():
     assert best < model.n_iter_
     kept = model.coef_
     assert_allclose(model.set_params(max_iter=best, tol=None).fit(X, y).coef_, kept)
+
+
+def test_l1_on_rare_columns_outlasts_its_noisy_first_epochs():
+    X = scipy.sparse.random(4000, 6000, density=5e-3, random_state=0, format="csr")
+    y = X @ np.random.default_rng(0).normal(size=6000) > 0
+    ours = lineal.SGDClassifier(penalty="l1", alpha=5e-4).fit(X, y)
+    exact = linear_model.LogisticRegression(C=0.5, l1_ratio=1, solver="liblinear").fit(X, y)
+    found, best = (
+        log_loss(y, model.predict_proba(X)) + 5e-4 * np.abs(model.coef_).sum()
+        for model in (ours, exact)
+    )
+    assert found < 1.005 * best

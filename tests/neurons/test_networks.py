@@ -123,3 +123,9 @@ def test_an_overflow_suggests_a_smaller_step():
     model = lineal.MLPRegressor(solver="sgd", learning_rate_init=100)
     with pytest.raises(ValueError, match=r"overflowed.*learning_rate_init=10,"):
         model.fit(X, TARGETS["two targets"])
+
+
+def test_float32_rows_can_predict_a_target_far_from_zero():
+    X = np.random.default_rng(0).normal(size=(300, 1)).astype(np.float32)
+    y = X[:, 0].astype(np.float64) + 1e8
+    assert lineal.MLPRegressor().fit(X, y).score(X, y) > 0.99

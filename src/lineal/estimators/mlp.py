@@ -39,6 +39,8 @@ _USUAL_BATCH = 200
 _LEAST_ROWS_TO_VALIDATE = 200
 # A network can linger for this many steps at the best straight line before it finds the curve.
 _PATIENT_EPOCHS, _PATIENT_STEPS = 10, 200
+# In float32, an offset of this many standard deviations leaves about four digits of the rest.
+_LARGEST_OFFSET = 1000
 
 _BELOW_ONE = parameters.number("a number from 0 to below 1", lambda value: 0 <= value < 1)
 _RULES = RULES | {
@@ -151,11 +153,14 @@ class _MLP(Descent, BaseEstimator):
         fitted = [len(self.coefs_[0]), *map(len, self.intercepts_)]
         if fitted != widths:
             raise ValueError(f"Layers of sizes {fitted} cannot carry on as {widths}. Fit afresh.")
-        moments = {
+        layers = list(map(Layer, self.coefs_, self.intercepts_))
+        return Network(layers, **self.state_ | self._moments())
+
+    def _moments(self) -> dict[str, Any]:
+        return {
             name: RunningMoments(**self.state_[name]) if name in self.state_ else None
             for name in ("moments", "target_moments")
         }
-        return Network(list(map(Layer, self.coefs_, self.intercepts_)), **self.state_ | moments)
 
     def _advice(self, job: Job) -> str:
         return f"Try learning_rate_init={self.learning_rate_init / 10:g}, with standardize=True."
@@ -165,6 +170,8 @@ class _MLP(Descent, BaseEstimator):
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         X = check_features(self, X, reset=False)
+        if X.dtype == np.float32 and any(map(_needs_float64, self._moments().values())):
+            X = X.astype(np.float64)
         layers = list(map(Layer, self.coefs_, self.intercepts_))
         try:
             z = network.predict(X, layers, ACTIVATIONS[self.activation])
@@ -222,3 +229,10 @@ class MLPClassifier(ClassifierMixin, _MLP, DescentClassifier):
 
     def _row_loss(self) -> RowLoss:
         return Logistic() if len(self.classes_) == 2 else Softmax(len(self.classes_))
+
+
+def _needs_float64(moments: RunningMoments | None) -> bool:
+    if moments is None:
+        return False
+    spread = np.sqrt(moments.variance)
+    return bool(((spread > 0) & (np.abs(moments.mean) > _LARGEST_OFFSET * spread)).any())

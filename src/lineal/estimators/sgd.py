@@ -18,6 +18,7 @@ from lineal.engine.solvers.descent.batch_loss import RowLoss
 from lineal.engine.solvers.descent.epochs import Clock
 from lineal.engine.solvers.descent.records import History, Neuron, Settings
 from lineal.engine.solvers.descent.schedules import Schedule, named_schedule
+from lineal.engine.solvers.descent.shortfall import shortfall
 from lineal.estimators import parameters
 from lineal.estimators.descent import (
     RULES,
@@ -36,6 +37,9 @@ from lineal.estimators.predictions import (
     log_probabilities,
     probabilities,
 )
+
+# As a share of a constant prediction's loss. The noise of the last steps stays below this.
+_CLEARLY_SHORT = 0.02
 
 _RULES = RULES | {
     "penalty": one_of("l2", "l1", "elasticnet", None),
@@ -135,22 +139,38 @@ class _SGD(Descent):
 
     def _neuron(self, job: Job, outputs: int, coef: Any = None, intercept: Any = None) -> Neuron:
         """Where to start. A stream keeps its clock and statistics as well as its weights."""
-        state: dict[str, Any] = {}
+        earlier = Neuron(np.zeros((outputs, job.X.shape[1])), np.zeros(outputs))
         if self.__sklearn_is_fitted__():
-            coef = self.coef_ if coef is None else coef
-            intercept = self.intercept_ if intercept is None else intercept
-            if job.streaming:
-                state = self.state_ | {"clock": Clock(**self.state_["clock"])}
+            fitted = self._fitted_neuron()
+            earlier = fitted if job.streaming else Neuron(fitted.coef, fitted.intercept)
+        coef = earlier.coef if coef is None else coef
+        intercept = earlier.intercept if intercept is None else intercept
+        return earlier._replace(
+            coef=_starting("coef_init", coef, (outputs, job.X.shape[1])),
+            intercept=_starting("intercept_init", intercept, (outputs,)),
+        )
+
+    def _fitted_neuron(self) -> Neuron:
+        state = self.state_ | {"clock": Clock(**self.state_["clock"])}
         if "moments" in state:
             state["moments"] = RunningMoments(**state["moments"])
-        coef = _starting("coef_init", coef, (outputs, job.X.shape[1]))
-        return Neuron(coef, _starting("intercept_init", intercept, (outputs,)), **state)
+        return Neuron(np.atleast_2d(self.coef_), self.intercept_, **state)
 
     def _complaint(self, job: Job, history: History) -> str | None:
         settings = self._settings(job)
-        fitted = Neuron(np.atleast_2d(self.coef_), self.intercept_)
+        fitted = self._fitted_neuron()
         if loses_to_constant(fitted, job.X, job.y, job.weight, settings):
             return f"The fit ended worse than a constant prediction. {self._advice(job)}"
+        # Only "auto" promises the optimum, and early stopping gives it up on purpose.
+        promised = settings.schedule is None and history.stopped and len(job.parts) == 1
+        if promised and self.tol is not None and not isinstance(settings.loss, Mistake):
+            short = shortfall(fitted, job.X, job.y, job.weight, settings)
+            if short > max(_CLEARLY_SHORT, self.n_iter_ * self.tol):
+                return (
+                    f"Descent stalled above the optimum, by at least {short:.0%} of a constant "
+                    "prediction's loss, as it can on strongly correlated columns. Use an exact "
+                    "estimator, such as ElasticNet or LogisticRegression."
+                )
         return super()._complaint(job, history)
 
     def _advice(self, job: Job) -> str:
@@ -257,8 +277,6 @@ class Adaline(_SGDClassifier):
 
 
 def _starting(name: str, given: Any, shape: tuple[int, ...]) -> Floats:
-    if given is None:
-        return np.zeros(shape)
     values = np.asarray(given, dtype=np.float64)
     if values.squeeze().shape != tuple(length for length in shape if length != 1):
         raise ValueError(f"{name} must have shape {shape}, but has shape {values.shape}.")

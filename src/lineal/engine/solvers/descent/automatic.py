@@ -84,11 +84,13 @@ def schedule(shape: Geometry, X: Stored, batch: int, n_rows: int, settings: Sett
     return Schedule(1 / (shape.curvature * noise), 0.5, delay, top / noise, shape.curvature)
 
 
-def with_step_control(stopping: Stopping, loss: RowLoss) -> Stopping:
+def with_step_control(stopping: Stopping, settings: Settings) -> Stopping:
     """Lengthen the step after an epoch that sets a new low, and cut it after any other."""
-    if isinstance(loss, Mistake):
+    if isinstance(settings.loss, Mistake):
         return stopping
-    largest = _LARGEST_FACTOR if isinstance(loss, Logistic | Softmax) else 1.0
+    # Long steps run up L1 dues that wipe out the weights of rare columns.
+    flattens = isinstance(settings.loss, Logistic | Softmax) and not settings.l1
+    largest = _LARGEST_FACTOR if flattens else 1.0
     return stopping._replace(if_better=_IF_BETTER, if_worse=_IF_WORSE, largest_factor=largest)
 
 

@@ -3,9 +3,10 @@
 Objective: mean(weight * loss(y, Xw + b)) + l1 * |w|₁ + l2 * |w|² / 2.
 
 Method: each batch of rows takes the step `w -= size * (mean gradient + l2 * w)`, in the user's
-units under a named schedule and in scaled units under the automatic one. A step costs only its
-rows' entries (see `weights`). The result is the last weights, their average over the steps, or
-the best on validation rows.
+units under a named schedule and in scaled units under the automatic one, which first rotates
+strongly correlated columns to their principal axes. A step costs only its rows' entries (see
+`weights`). The result is the last weights, their average over the steps, or the best on validation
+rows.
 
 Chosen by the SGD estimators, the perceptron and Adaline, and never in place of an exact solver.
 """
@@ -19,8 +20,9 @@ import numpy as np
 from lineal.engine import threads
 from lineal.engine.arrays import Floats, Indices, read_only
 from lineal.engine.losses import Mistake
+from lineal.engine.matrices.axes import needs_rotating, principal_axes
 from lineal.engine.matrices.batches import Batches, batches, entries_per_row, weight_order
-from lineal.engine.matrices.scaling import Scaling, Stored, tidy
+from lineal.engine.matrices.scaling import RunningMoments, Scaling, Stored, tidy
 from lineal.engine.solvers.descent import automatic
 from lineal.engine.solvers.descent.baseline import yardstick
 from lineal.engine.solvers.descent.batch_loss import over_batch
@@ -60,6 +62,30 @@ def train(
     advance: Callable[[int, int], None],
 ) -> tuple[Neuron, History]:
     """Train on the rows `parts[0]`, shuffled in place, validating on `parts[1]` if there is one."""
+    if settings.schedule is not None:
+        return _descend(X, y, weight, parts, neuron, settings, advance)
+    X, seen, centred = tidy(X), training_weight(weight, parts), settings.fit_intercept
+    # Rotating would change an L1 penalty, and a stream's later rows may have other axes.
+    if settings.l1 or settings.streaming or not needs_rotating(X, seen, centred):
+        return _descend(X, y, weight, parts, neuron, settings, advance)
+    moments = RunningMoments.of(X, seen)
+    axes = principal_axes(X, seen, moments, centred)
+    start = Neuron(*axes.apply(neuron.coef, neuron.intercept))
+    trained, history = _descend(axes.rows(X), y, weight, parts, start, settings, advance)
+    coef, intercept = axes.undo(trained.coef, trained.intercept)
+    latest = None if trained.latest is None else list(axes.undo(*trained.latest))
+    return trained._replace(coef=coef, intercept=intercept, latest=latest, moments=moments), history
+
+
+def _descend(
+    X: Stored,
+    y: Floats,
+    weight: Floats,
+    parts: list[Indices],
+    neuron: Neuron,
+    settings: Settings,
+    advance: Callable[[int, int], None],
+) -> tuple[Neuron, History]:
     loss, n_rows = settings.loss, len(parts[0])
     batch = min(settings.batch_size or n_rows, n_rows)
     seen = training_weight(weight, parts)
@@ -73,10 +99,9 @@ def train(
 
     unit = 0.0 if settings.epochs.tol is None else yardstick(loss, y, seen)
     if settings.schedule is None:
-        X = tidy(X)
         neuron, shape = automatic.adapt(neuron, X, y, seen, settings)
         scaling, schedule = shape.scaling, automatic.schedule(shape, X, batch, n_rows, settings)
-        stopping = automatic.with_step_control(settings.epochs.stopping(unit), loss)
+        stopping = automatic.with_step_control(settings.epochs.stopping(unit), settings)
     else:
         scaling, schedule = Scaling.identity(X.shape[1]), settings.schedule
         stopping = settings.epochs.stopping(unit, schedule.first)
@@ -133,6 +158,9 @@ def _working_weights(neuron: Neuron, layout: _Layout, settings: Settings) -> Wei
     model = layout.flatten(neuron.coef, neuron.intercept)
     values = model if neuron.latest is None else layout.flatten(*neuron.latest)
     sums = model * neuron.clock.averaged if settings.average_from else unused
+    if settings.average_from and layout.order == "F" and layout.outputs == 1:
+        # Sparse rows reach weights at random. Side by side, a weight and its sum load together.
+        values, sums = np.column_stack([values, sums]).T
     l1 = paid = l2 = unused
     if settings.l1 > 0:
         l1 = layout.for_each_output(settings.l1 * scale)
