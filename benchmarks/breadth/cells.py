@@ -24,7 +24,7 @@ class Model:
     settings: Callable  # sample -> the parameters that both libraries get
     # The counterpart's ways to the optimum. A neuron has none: it runs the same epochs instead.
     solvers: list[dict] = field(default_factory=list)
-    counterpart: Callable | None = None  # where scikit-learn has no estimator of that name
+    counterpart: Callable | None = None  # where scikit-learn has no such estimator or parameters
 
     def theirs(self, **parameters):
         module = neural_network if self.estimator.startswith("MLP") else linear_model
@@ -61,6 +61,11 @@ def _logistic_grid(sample):
 
 def _epochs(**settings):
     return lambda sample: {"max_iter": 5, "tol": None, "random_state": 0} | settings
+
+
+def _their_perceptron(learning_rate, **parameters):
+    """scikit-learn's takes no `learning_rate`: its step is always constant."""
+    return linear_model.Perceptron(**parameters)
 
 
 def _network(sample):
@@ -118,7 +123,8 @@ MODELS = [
     Model("SGDClassifier", "SGDClassifier", "logistic",
           [*ROW_BY_ROW, "pandas"], _epochs(loss="log_loss", **CONSTANT_STEP)),
     Model("Perceptron", "Perceptron", "logistic",
-          [*ROW_BY_ROW, "fortran"], _epochs(eta0=1.0)),
+          [*ROW_BY_ROW, "fortran"], _epochs(eta0=1.0, learning_rate="constant"),
+          counterpart=_their_perceptron),
     Model("Adaline", "Adaline", "logistic",
           [*SOME, "csr"], _epochs(**CONSTANT_STEP),
           counterpart=partial(linear_model.SGDClassifier, loss="squared_error", penalty=None)),
