@@ -5,10 +5,8 @@ python benchmarks/cluster.py race     logistic regression against dask-ml, on th
 """
 
 import argparse
-import contextlib
 import json
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -27,9 +25,8 @@ SLOPES = np.linspace(-1, 1, COLUMNS)
 
 RACE_SHAPE, RACE_BLOCKS = (1_000_000, 50), 4
 ACCURACY = 1e-6  # how far above the optimum an objective may be, as a share of it
-# ADMM comes last, because its long tasks keep the workers busy after it is stopped.
 PEER_SOLVERS = ("newton", "lbfgs", "proximal_grad", "gradient_descent", "admm")
-PEER_TOLERANCES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-6, 1e-8)
+PEER_STEPS = (2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 64, 128)
 
 
 def memory(sizes, scratch):
@@ -69,23 +66,6 @@ def write(folder, n_files):
         y = SLOPES @ columns + rng.normal(size=FILE_ROWS)
         table = pl.DataFrame({f"x{j}": values for j, values in enumerate(columns)} | {"y": y})
         table.write_parquet(folder / f"{index:04}.parquet")
-
-
-class Overdue(BaseException):
-    """Dask would catch a TimeoutError and carry on."""
-
-
-@contextlib.contextmanager
-def deadline(seconds):
-    def stop(*_):
-        raise Overdue
-
-    signal.signal(signal.SIGALRM, stop)
-    signal.setitimer(signal.ITIMER_REAL, seconds, 1)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def race(solvers):
@@ -128,25 +108,21 @@ def race(solvers):
             return time.perf_counter() - started, objective(model) / optimum - 1
 
         def report(name, seconds, excess):
-            print(f"{name:28} {seconds:6.2f} s   {excess:8.1e} above the optimum", flush=True)
+            print(f"{name:38} {seconds:6.2f} s   {excess:8.1e} above the optimum", flush=True)
             return seconds if excess <= ACCURACY else np.inf
 
         ours = report("lineal", *min(timed(lineal.LogisticRegression()) for _ in range(3)))
         best = np.inf
         warnings.simplefilter("ignore")
         for solver in solvers:
-            # The peer gets the loosest tolerance that is accurate enough, and its best of 3 runs.
-            try:
-                for tol in PEER_TOLERANCES:
-                    with deadline(min(2 * best, 600)):
-                        first = timed(model := Peer(solver=solver, tol=tol))
-                    if first[1] <= ACCURACY:
-                        break
-            except Overdue:
-                print(f"dask-ml {solver}: stopped at twice the best time", flush=True)
-                continue
-            runs = first, timed(model), timed(model)
-            best = min(best, report(f"dask-ml {solver}, tol={tol:g}", *min(runs)))
+            # The peer stops at the first of these counts that is accurate enough.
+            for steps in PEER_STEPS:
+                runs = [timed(model := Peer(solver=solver, tol=1e-14, max_iter=steps))]
+                if runs[0][1] <= ACCURACY or runs[0][0] > best:
+                    break
+            if runs[0][1] <= ACCURACY:
+                runs += [timed(model), timed(model)]
+            best = min(best, report(f"dask-ml {solver}, max_iter={steps}", *min(runs)))
     print(f"lineal is {best / ours:.1f}× as fast as dask-ml {version('dask-ml')} at its best")
 
 
