@@ -80,6 +80,11 @@ def test_predictions_are_lazy_and_outlive_a_refit():
     assert_allclose(answers.compute(), expected)
 
 
+def test_a_neuron_gives_lazy_probabilities():
+    model = lineal.SGDClassifier(random_state=0).fit(X, Y > 0)
+    assert_allclose(model.predict_proba(lazy(X)).compute(), model.predict_proba(X))
+
+
 def folds_of(cv, groups=None):
     training = classification_rows(lineal.LogisticRegression(), lazy(X), lazy(LABELS), None)
     rows, splits, _ = split_rows(cv, training, groups)

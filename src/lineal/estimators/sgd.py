@@ -30,6 +30,7 @@ from lineal.estimators.descent import (
     plain,
 )
 from lineal.estimators.inputs import check_numeric_target
+from lineal.estimators.lazy import blockwise
 from lineal.estimators.parameters import COUNT, Rule, one_of
 from lineal.estimators.predictions import (
     LinearClassifier,
@@ -229,11 +230,13 @@ class SGDClassifier(_SGDClassifier):
     _rules = _RULES | {"loss": one_of(*_CLASS_LOSSES)}
 
     @available_if(lambda self: self.loss == "log_loss")  # type: ignore[untyped-decorator]
+    @blockwise
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class, for each row."""
         return probabilities(self.decision_function(X))
 
     @available_if(lambda self: self.loss == "log_loss")  # type: ignore[untyped-decorator]
+    @blockwise
     def predict_log_proba(self, X: Any) -> Floats:
         """The logarithms of `predict_proba`."""
         return log_probabilities(self.decision_function(X))
