@@ -199,8 +199,8 @@ def entries_per_row(X: Stored) -> float:
     first = tidy(X.take_rows(slice(0, min(X.shape[0], 1000))))
     if isinstance(first, Sparse):
         starts, _, values = first.arrays
-        return int(np.count_nonzero(values[: starts[-1]])) / first.shape[0]
-    return int(np.count_nonzero(first.values)) / first.shape[0]
+        return float(np.count_nonzero(values[: starts[-1]]) / first.shape[0])
+    return float(np.count_nonzero(first.values) / first.shape[0])
 
 
 def weight_order(X: Stored) -> Literal["C", "F"]:
