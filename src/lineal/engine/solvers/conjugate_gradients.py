@@ -21,7 +21,12 @@ from lineal.engine.penalty import Terms
 Operator = Callable[[Floats], Floats]
 
 # Once a step has left its set of signs, that set is not worth solving past this share.
-_FORCING_PER_FACE = 0.05
+_FORCING_PER_FACE = 0.1
+# Or past this many products, since a set with more columns than rows has no minimum.
+_PRODUCTS_PER_FACE = 25
+# A projected step that keeps less than this share of the gain is corrected, so many times at most.
+_KEPT_GAIN = 0.3
+_MOST_CORRECTIONS = 8
 
 
 class Descent(NamedTuple):
@@ -42,48 +47,92 @@ def descend(
     most_products: int,
 ) -> Descent:
     """Move on one set of signs, until `share` of the residual's preconditioned square is left."""
-    sign, free = None, None
-    if not terms.is_smooth:
-        sign = np.sign(np.where(x == 0, -residual, x)) * terms.kinked
-        free = (sign != 0) | ~terms.kinked
-
-    def scaled(vector: Floats) -> Floats:
-        return precondition(vector) if free is None else precondition(vector) * free
-
-    def crossed(step: Floats) -> Mask | None:
-        crossing = None if sign is None else sign * (x + step) < 0
-        return crossing if crossing is not None and crossing.any() else None
-
-    step, change = np.zeros(x.shape), np.zeros(x.shape)
-    remaining = np.negative(residual, order="C")
-    direction = np.ascontiguousarray(scaled(remaining))
-    energy = first_energy = float(np.vdot(remaining, direction))
-    l2 = np.repeat(terms.l2, x.shape[1]) if x.shape[1] > 1 else terms.l2.ravel()
-    for _ in range(most_products):
-        vectors = step.ravel(), change.ravel(), remaining.ravel(), direction.ravel()
-        if not _advance(*vectors, product(direction).ravel(), l2, energy):
+    face = _Face(product, precondition, x, residual, terms, share, most_products)
+    first = face.improve(np.zeros(x.shape), np.zeros(x.shape))
+    moved = face.project(first)
+    # Near twins trade large opposite moves. Once one is held at 0, the other must be solved anew.
+    for _ in range(_MOST_CORRECTIONS):
+        if moved.gain > _KEPT_GAIN * first.gain or not face.hold_at_zero(moved.step):
             break
-        turn = scaled(remaining)
-        energy, previous = float(np.vdot(remaining, turn)), energy
-        stale = energy < _FORCING_PER_FACE * first_energy or energy > 0.7 * previous
-        if energy <= share * first_energy or (stale and crossed(step) is not None):
-            break
-        direction *= energy / previous
-        direction += turn
-        del turn  # Each of these is as long as a row, which may be millions.
-    del remaining, direction, vectors
-
+        moved = face.project(face.improve(moved.step.copy(), moved.change.copy()))
     for _ in range(40):
-        taken, taken_change = step, change
-        if (crossing := crossed(step)) is not None:
-            taken = np.where(crossing, -x, step)
-            taken_change = product(taken)
-        curvature = np.vdot(taken_change, taken) + np.vdot(terms.l2 * taken, taken)
-        gain = -float(np.vdot(residual, taken) + 0.5 * curvature)
-        if gain > 0:
-            return Descent(taken, taken_change, gain)
-        step, change = step / 3, change / 3
-    return Descent(step, change, 0.0)
+        if moved.gain > 0:
+            break
+        first = face.measured(first.step / 3, first.change / 3)
+        moved = face.project(first)
+    return moved
+
+
+class _Face:
+    """The quadratic that the objective is while no coefficient changes sign."""
+
+    def __init__(
+        self,
+        product: Operator,
+        precondition: Operator,
+        x: Floats,
+        residual: Floats,
+        terms: Terms,
+        share: float,
+        most_products: int,
+    ) -> None:
+        self.product, self.precondition, self.x, self.residual = product, precondition, x, residual
+        self.l2, self.most_products = terms.l2, most_products
+        self.sign: Floats | None = None
+        self.free: Mask | None = None
+        if not terms.is_smooth:
+            self.sign = np.sign(np.where(x == 0, -residual, x)) * terms.kinked
+            self.free = (self.sign != 0) | ~terms.kinked
+        self.first_energy = float(np.vdot(residual, self._scaled(residual)))
+        self.goal = share * self.first_energy
+
+    def improve(self, step: Floats, change: Floats) -> Descent:
+        """Run conjugate gradients from this step, in place."""
+        remaining = np.negative(self.residual + change + self.l2 * step, order="C")
+        direction = np.ascontiguousarray(self._scaled(remaining))
+        energy, l2 = (
+            float(np.vdot(remaining, direction)),
+            np.broadcast_to(self.l2, step.shape).flatten(),
+        )
+        for count in range(1, self.most_products + 1):
+            vectors = step.ravel(), change.ravel(), remaining.ravel(), direction.ravel()
+            if not _advance(*vectors, self.product(direction).ravel(), l2, energy):
+                break
+            turn = self._scaled(remaining)
+            energy, previous = float(np.vdot(remaining, turn)), energy
+            stale = energy < _FORCING_PER_FACE * self.first_energy or count >= _PRODUCTS_PER_FACE
+            if energy <= self.goal or (stale and self._crossed(step) is not None):
+                break
+            direction *= energy / previous
+            direction += turn
+            del turn  # It is as long as a row, which may be millions.
+        return self.measured(step, change)
+
+    def project(self, descent: Descent) -> Descent:
+        if (crossing := self._crossed(descent.step)) is None:
+            return descent
+        step = np.where(crossing, -self.x, descent.step)
+        return self.measured(step, self.product(step))
+
+    def hold_at_zero(self, step: Floats) -> bool:
+        """Keep at 0 what this step has put there. False if that is nothing new."""
+        if self.free is None:
+            return False
+        newly = self.free & (self.sign != 0) & (step == -self.x)
+        self.free &= ~newly
+        return bool(newly.any())
+
+    def measured(self, step: Floats, change: Floats) -> Descent:
+        curvature = np.vdot(change, step) + np.vdot(self.l2 * step, step)
+        return Descent(step, change, -float(np.vdot(self.residual, step) + 0.5 * curvature))
+
+    def _scaled(self, vector: Floats) -> Floats:
+        scaled = self.precondition(vector)
+        return scaled if self.free is None else scaled * self.free
+
+    def _crossed(self, step: Floats) -> Mask | None:
+        crossing = None if self.sign is None else self.sign * (self.x + step) < 0
+        return crossing if crossing is not None and crossing.any() else None
 
 
 @flat_kernel
