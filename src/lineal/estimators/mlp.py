@@ -36,7 +36,7 @@ from lineal.estimators.predictions import log_probabilities, probabilities
 
 _USUAL_BATCH = 200
 # With fewer rows than this, a tenth of them is too few to judge by.
-_LEAST_ROWS_TO_VALIDATE = 200
+_LEAST_ROWS_TO_VALIDATE = 50
 # A network can linger for this many steps at the best straight line before it finds the curve.
 _PATIENT_EPOCHS, _PATIENT_STEPS = 10, 200
 # In float32, an offset of this many standard deviations leaves about four digits of the rest.
