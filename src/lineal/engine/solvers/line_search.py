@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineal.engine.arrays import Floats
+from lineal.engine.arrays import EPSILON, Floats
 from lineal.engine.penalty import Terms
 from lineal.engine.problem import Problem
 from lineal.engine.solution import ROUNDING
@@ -64,7 +64,8 @@ def leap(problem: Problem, terms: Terms, start: Point, proposal: Proposal) -> Po
     for length in 30.0 ** np.arange(1, 8):
         point = _extended(problem, terms, start, proposal.theta, min(length, to_kink))
         reached = point.objective(terms)
-        if reached < least:
+        # Far out, the predictors' own rounding error could pass for a gain.
+        if reached < least - 10 * EPSILON * np.abs(point.theta).max():
             best, least = point, reached
         elif best is not None or reached > objective * (1 + 1e-12):
             break
