@@ -82,7 +82,8 @@ def transposed_product(block: Block) -> Floats:
 def with_curvature(block: Block, loss: Loss, coef: Floats) -> Block:
     """The block with each row's curvature in place of its target, for the passes below."""
     parts = [_curvature(loss, chunk, coef) for chunk in block.chunks(keep_weightless=True)]
-    return block._replace(y=np.hstack([np.empty((loss.outputs, 0)), *parts]).T)
+    whole = parts[0] if len(parts) == 1 else np.hstack([np.empty((loss.outputs, 0)), *parts])
+    return block._replace(y=whole.T)
 
 
 def curvature_grams(block: Block, loss: Loss, coef: Floats, thinned: bool) -> Floats:
@@ -119,7 +120,7 @@ def hessian_product(curved: Block, direction: Floats) -> Floats:
 def hessian_diagonal(curved: Block, by_column: bool) -> tuple[Floats, Floats]:
     """Each output's total curvature, and on request the column sums that the curvature weights."""
     totals, sums = np.zeros(curved.y.shape[1]), np.zeros((3, curved.X.shape[1] * by_column))
-    for chunk in curved.chunks():
+    for chunk in curved.chunks(4096 if curved.y.shape[1] > 1 else None):
         weights = _own_curvature(chunk.y) * chunk.weight[:, None]
         totals += weights.sum(axis=0)
         if by_column:

@@ -30,7 +30,6 @@ class ImplicitCurvature:
     method = "newton-cg"
     is_exact = True
     is_singular = False
-    sample = None
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem

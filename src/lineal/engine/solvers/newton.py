@@ -42,7 +42,7 @@ _MOST_DAMPED_STEPS = 25
 def solve_path(
     problem: Problem, terms: Terms, strengths: Floats, start: Floats | None, effort: Effort
 ) -> Iterator[Solution]:
-    newton = _Newton(problem, len(strengths), effort)
+    newton = _Newton(problem, len(strengths), terms.is_smooth, effort)
     newton.begin(terms.at(strengths[0]), start)
     for strength in strengths:
         yield newton.minimise(terms.at(strength))
@@ -56,7 +56,7 @@ def _rough_fit(bare: Problem, terms: Terms, effort: Effort, rows: Rows) -> Float
 class _Newton:
     point: Point
 
-    def __init__(self, problem: Problem, n_points: int, effort: Effort) -> None:
+    def __init__(self, problem: Problem, n_points: int, smooth: bool, effort: Effort) -> None:
         self.problem, self.n_points, self.effort = problem, n_points, effort
         small = costs.is_small(problem)
         self.aim = effort
@@ -70,12 +70,14 @@ class _Newton:
             # A sample gives a start so good that one Hessian does. From afar it takes a few.
             hessians = 1 if problem.is_quadratic or self.stored.sample or n_points > 1 else 4
             budget = costs.iterative_passes(problem.rows, n_points) / hessians
+            if costs.gram_is_incidental(problem) and smooth:
+                budget /= 3  # Preconditioned by X'X, conjugate gradients take that much less.
             if small or self.stored.price <= budget:
                 self.curvature = self.stored
 
     def begin(self, terms: Terms, start: Floats | None) -> None:
         """Stand at `start`, or else at a rough fit of the sample, unless no model is better."""
-        problem, sample = self.problem, self.curvature.sample
+        problem, sample = self.problem, self.stored.sample if self.stored else None
         if start is None and sample is not None:
             sampling_error = problem.null_theta.size / sample.rows.size.rows
             effort = Effort(sampling_error, max_iter=12, rough=True)
