@@ -1,12 +1,13 @@
 """Changes of units between the columns X and the standard columns (X - centre) units.
 
-They surround every pass, so each is one loop rather than several array operations.
+They surround every pass, so each is one loop rather than several array operations. The order of
+the arithmetic is fixed: on short arrays, whether a loop vectorises depends on their addresses.
 """
 
 import numpy as np
 
 from lineal.engine.arrays import Floats
-from lineal.engine.jit import flat_kernel
+from lineal.engine.jit import exact_kernel, inlined
 
 
 def coefficients(theta: Floats, centre: Floats, units: Floats) -> Floats:
@@ -16,17 +17,23 @@ def coefficients(theta: Floats, centre: Floats, units: Floats) -> Floats:
     return coef
 
 
-@flat_kernel
+@exact_kernel
 def _write_coefficients(theta: Floats, centre: Floats, units: Floats, coef: Floats) -> None:
     for k in range(theta.shape[1]):
-        intercept = theta[0, k] * units[0, 0]
-        for j in range(len(centre)):
-            slope = coef[j + 1, k] = theta[j + 1, k] * units[j + 1, 0]
-            intercept -= centre[j] * slope
-        coef[0, k] = intercept
+        for j in range(len(theta)):
+            coef[j, k] = theta[j, k] * units[j, 0]
+        coef[0, k] -= _along_centre(centre, coef, k)
 
 
-@flat_kernel
+@inlined
+def _along_centre(centre: Floats, coef: Floats, k: int) -> float:
+    total = 0.0  # A loop that only reads vectorises the same way at any address.
+    for j in range(len(centre)):
+        total += centre[j] * coef[j + 1, k]
+    return total
+
+
+@exact_kernel
 def standardise_sums(total: Floats, centre: Floats, units: Floats, weight: float) -> None:
     """Turn [1 X]' r into the mean of the standard columns times r, in place."""
     share = 1 / weight
@@ -37,7 +44,7 @@ def standardise_sums(total: Floats, centre: Floats, units: Floats, weight: float
         total[0, k] = first * units[0, 0] * share
 
 
-@flat_kernel
+@exact_kernel
 def standardise_gram(
     gram: Floats,
     sums: Floats,
