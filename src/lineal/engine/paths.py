@@ -8,7 +8,7 @@ from itertools import groupby
 
 import numpy as np
 
-from lineal.engine.arrays import Floats
+from lineal.engine.arrays import EPSILON, Floats
 from lineal.engine.losses import Loss, Squared
 from lineal.engine.matrices.rows import Rows
 from lineal.engine.penalty import Penalty, Terms
@@ -121,7 +121,7 @@ def _solve_smooth(
         basis = bases.smaller_side(problem, terms, float(strengths.min()))
         if basis is not None:
             solutions = _solve_tall(basis.problem, basis.terms, strengths, None, effort)
-            return (_restored(solution, basis, "smaller-side") for solution in solutions)
+            return (_restored(solution, basis, "smaller-side", effort) for solution in solutions)
     return _solve_tall(problem, terms, strengths, start, effort)
 
 
@@ -158,7 +158,7 @@ def _solve_factored(
     if factor.condition > _WHITEN_ABOVE or l2.any():
         basis = bases.whitened(problem, Spectrum.whitening(problem, l2, 1.0, np.inf))
         solution = next(newton.solve_path(basis.problem, basis.terms, once, None, effort))
-        solution = _restored(solution, basis, "whitened")
+        solution = _restored(solution, basis, "whitened", effort)
     else:
         independent = problem.excluding(factor.dependent)
         solution = next(newton.solve_path(independent, terms, once, start, effort))
@@ -184,10 +184,16 @@ def _solve_each_target(
     return map(Solution.side_by_side, zip(*map(list, paths), strict=True))
 
 
-def _restored(solution: Solution, basis: bases.Basis, name: str) -> Solution:
-    culprits: tuple[int, ...] = ()
-    coef = basis.restore(solution.coef)
-    if solution.culprits:
-        pulls = np.abs(basis.original.to_theta(coef)[1:]).max(axis=1)
+def _restored(solution: Solution, basis: bases.Basis, name: str, effort: Effort) -> Solution:
+    problem, coef = basis.original, basis.restore(solution.coef)
+    slopes, culprits = problem.to_theta(coef)[1:], solution.culprits
+    if culprits:
+        pulls = np.abs(slopes).max(axis=1)
         culprits = tuple(np.flatnonzero(pulls > 0.05 * pulls.max()).tolist())
-    return solution._replace(coef=coef, method=f"{name} {solution.method}", culprits=culprits)
+    # The evidence is the other basis's. Here huge coefficients may cancel, and their rounding tell.
+    rounding, objective = 2 * EPSILON**2 * float(np.vdot(slopes, slopes)), solution.gap.objective
+    gap, trouble = Gap.of(solution.gap.absolute + rounding, objective, problem), solution.trouble
+    if trouble is None and rounding > effort.allowance(objective, problem):
+        trouble = Trouble.COLLINEAR
+    method = f"{name} {solution.method}"
+    return solution._replace(coef=coef, gap=gap, method=method, trouble=trouble, culprits=culprits)

@@ -39,12 +39,13 @@ class Gap(NamedTuple):
 
     relative: float
     absolute: float
+    objective: float = 0.0
 
     @classmethod
     def of(cls, excess: float, objective: float, problem: Problem) -> "Gap":
         # An optimum near 0 is held to the rounding error of the intercept-only objective instead.
         excess, scale = max(excess, 0.0), max(objective, 1e6 * ROUNDING * problem.null_objective)
-        return cls(float(excess / scale) if scale > 0 else 0.0, float(excess))
+        return cls(float(excess / scale) if scale > 0 else 0.0, float(excess), objective)
 
 
 class Solution(NamedTuple):
