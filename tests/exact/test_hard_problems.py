@@ -17,7 +17,7 @@ import lineal
 
 COUNT = int(os.environ.get("LINEAL_HARD_PROBLEMS", "40"))
 # Beyond the quick part: softmax with one separable class, and with a flat direction under bounds.
-AWKWARD_SEEDS = {205, 274, 462, 2873}
+AWKWARD_SEEDS = {205, 274, 462, 2873, 3463, 3840, 3919}
 # The share of the intercept-only objective that counts as its rounding error.
 ROUNDING = 1e-15
 

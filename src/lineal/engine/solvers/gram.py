@@ -18,8 +18,9 @@ from lineal.engine.problem import Problem
 from lineal.engine.solution import Effort, Gap, Solution, Trouble
 from lineal.engine.solvers.quadratic import Quadratic
 
-# Each repeat undoes more of the damping. Doubt that survives these is rounding error in X'X.
-_REPEATS = 5
+# Each repeat undoes more of the damping. A direction that needs more is so flat that rounding
+# error in X'X would move its optimum.
+_REPEATS = 3
 
 
 def solve_path(
@@ -34,7 +35,7 @@ def solve_path(
         theta[terms.positive & (theta < 0)] = 0.0
     w = theta[1:].copy()
     gradient = gram @ w - cross
-    exact = effort._replace(tol=min(effort.tol, 1e-12))
+    exact = effort._replace(tol=1e-12)
     for strength in strengths:
         penalty = slopes.at(strength)
         for repeat in range(1, _REPEATS + 1):  # noqa: B007
@@ -44,6 +45,6 @@ def solve_path(
             if doubt <= exact.allowance(objective, problem):
                 break
         theta[1:] = w
-        trouble = None if doubt <= effort.allowance(objective, problem) else Trouble.COLLINEAR
+        trouble = None if doubt <= exact.allowance(objective, problem) else Trouble.COLLINEAR
         gap = Gap.of(doubt, objective, problem)
         yield Solution(problem.to_coef(theta), gap, repeat, "active-set", trouble)

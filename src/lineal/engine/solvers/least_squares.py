@@ -116,6 +116,12 @@ def solve(problem: Problem, l2: Floats, effort: Effort) -> Solution:
     else:
         residual, objective = _gram_residual(problem, l2, theta[1:])
         excess = 0.5 * float((factor.half_solve(residual[factor.basic]) ** 2).sum())
+    if factor.method == "qr":
+        # Nearly dependent columns get huge coefficients, whose own rounding may pass tol.
+        sizes = np.abs(coef[0]), np.abs(coef[1:] * problem.scale[:, None])
+        rounding = sum(float((np.spacing(part) ** 2).sum()) for part in sizes) / 8
+        excess += rounding
+        settled &= rounding <= effort.allowance(objective, problem)
     met = settled or excess <= effort.allowance(objective, problem)
     return Solution(
         factor.least_norm(coef, problem),

@@ -150,7 +150,9 @@ class _Newton:
             )
         # An exact model's last step is free, and doubles the digits.
         theta = proposal.theta if trouble is None and curvature.is_exact else point.theta
-        if trouble and excess <= self.effort.allowance(objective, problem):
+        # Missing only our own stricter aim is no trouble, unless a long crawl belies the model.
+        brief = iteration <= 2 * _MOST_DAMPED_STEPS
+        if trouble and brief and excess <= self.effort.allowance(objective, problem):
             trouble = None if self._model_holds(proposal) else trouble
         return self._solution(theta, excess, objective, iteration)._replace(trouble=trouble)
 
