@@ -6,7 +6,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import softmax
 
+from lineal.engine.elementary import log1p
 from lineal.engine.losses import Logistic, Softmax, Squared
+from lineal.engine.matrices.rows import Block
+from lineal.engine.passes import derivatives
 
 DEFINITIONS = [
     (Squared(), lambda y, z: (y - z) ** 2 / 2),
@@ -37,9 +40,16 @@ def test_softmax_value_and_slope(z, y):
         slope = [
             float(mpmath.diff(definition, z, order)) for order in np.eye(3, dtype=int).tolist()
         ]
-    probabilities = np.empty(3)
-    assert_allclose(Softmax(3).value_and_probabilities(y, np.array(z), probabilities), value, 1e-13)
-    assert_allclose(probabilities - np.eye(3)[y], slope, atol=1e-15)
+    row = Block(None, np.array([[float(y)]]), np.array([2.0]))
+    found = derivatives(Softmax(3), row, np.array([z]))
+    assert_allclose(found.value, 2 * value, 1e-13)
+    assert_allclose(found.slope[0], 2 * np.array(slope), rtol=1e-13, atol=1e-90)
+    assert_allclose(found.curvature[0], softmax(z), rtol=1e-13, atol=1e-300)
+
+
+def test_log1p_keeps_its_digits():
+    x = np.concatenate([[0.0], np.geomspace(1e-300, 1e6, 500), np.linspace(0.01, 9, 900)])
+    assert_allclose(list(map(log1p, x)), np.log1p(x), rtol=1e-15)
 
 
 def test_each_link_gives_the_best_constant():

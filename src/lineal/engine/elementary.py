@@ -29,12 +29,14 @@ def decay(x: float) -> float:
 
 
 @ordered_inlined
-def log1p_of_fraction(x: float) -> float:
-    """log(1 + x), for x from 0 to 1."""
-    halved = x > 0.41421356237309503  # Halving 1 + x above the root of 2 keeps s within 0.172.
-    s = (x - 1.0 if halved else x) / (x + (3.0 if halved else 2.0))
+def log1p(x: float) -> float:
+    """log(1 + x), for x of 0 or more."""
+    # Over the nearest power of two, 1 + x is within a root of 2 of 1, which keeps s within 0.172.
+    exponent = np.float64((1.0 + x) * 1.4142135623730951).view(np.int64) >> 52
+    power = np.int64(exponent << 52).view(np.float64)
+    s = (x - (power - 1.0)) / (x + (power + 1.0))
     c, t = _ATANH, s * s
     t2 = t * t
     series = c[6] + c[7] * t + (c[8] + c[9] * t) * t2
     series = c[0] + c[1] * t + (c[2] + c[3] * t + (c[4] + c[5] * t + series * t2) * t2) * t2
-    return 2.0 * s * series + (0.6931471805599453 if halved else 0.0)
+    return float(2.0 * s * series + float(np.int32(exponent - 1023)) * 0.6931471805599453)

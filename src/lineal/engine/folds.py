@@ -4,8 +4,6 @@ A fold is a set of row weights, so X is never copied. For squared loss each fold
 the sum of the other folds', and one pass serves all the folds, their scores and the final fit.
 """
 
-import functools
-import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import InitVar, dataclass
 from itertools import islice
@@ -122,7 +120,7 @@ class CrossValidation:
         if not (self._with_gram and fits and isinstance(self.splits, Partition)):
             return rows.reduce(measure, self.loss, self._with_gram)
         self._held_out = dict(enumerate(rows.reduce(_measure_folds, self.loss, self.splits)))
-        return functools.reduce(operator.add, self._held_out.values())
+        return Moments.total(list(self._held_out.values()))
 
     def run(
         self, penalty: Penalty, strengths: Floats, start: Floats | None, advance: Callable[[], None]
@@ -168,8 +166,8 @@ class CrossValidation:
             return rows.derive(_reweighted, self.splits.train, fold)
 
         if self._held_out:
-            others = (moments for other, moments in self._held_out.items() if other != fold)
-            problem = self.whole.reweighted(training, functools.reduce(operator.add, others))
+            others = [moments for other, moments in self._held_out.items() if other != fold]
+            problem = self.whole.reweighted(training, Moments.total(others))
             if problem is not None:
                 return problem
         rows, included = self.rebalance(training(self.rows)), self.whole.included
@@ -205,11 +203,12 @@ def _weight_and_losses(block: Block, loss: Loss, coefs: Floats) -> tuple[float, 
 
 def _squared_errors(whole: Problem, test: Moments, coefs: Floats) -> Floats | None:
     """Mean squared errors from a fold's moments, unless too many of their digits cancel."""
-    assert test.gram is not None and test.cross is not None  # noqa: PT018
+    assert test.products is not None
+    gram, cross = np.hsplit(test.products[1:, 1:], [len(coefs) - 1])
     target = np.arange(coefs.shape[1]) % len(whole.y_shift)
     slopes = coefs[1:]
     intercepts = coefs[0] + whole.shift @ slopes - whole.y_shift[target]
-    linear = test.gram @ slopes + 2 * (np.outer(test.x.values, intercepts) - test.cross[:, target])
+    linear = gram @ slopes + 2 * (np.outer(test.x.values, intercepts) - cross[:, target])
     constant = intercepts * (intercepts * test.x.weight - 2 * test.y.values[target])
     errors: Floats = test.y.squares[target] + constant + np.einsum("jm,jm->m", slopes, linear)
     magnitude = test.y.squares[target] + test.x.squares @ slopes**2

@@ -4,14 +4,14 @@ A smooth loss is a `value`, a `slope`, a `curvature` and a `link`, the constant 
 for targets of a given mean. That is all that any solver needs.
 """
 
-import math
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from lineal.engine.arrays import Floats
-from lineal.engine.elementary import decay, log1p_of_fraction
+from lineal.engine.elementary import decay, log1p
 from lineal.engine.jit import inlined_methods
+from lineal.engine.simd import LANES, if_equal, larger, load, store, total, zeros
 
 # The share given to a class with no rows, whose best intercept would be minus infinity.
 _RAREST = 1e-15
@@ -54,7 +54,7 @@ class Logistic(NamedTuple):
     outputs: int = 1
 
     def value(self, y: float, z: float) -> float:
-        return log1p_of_fraction(decay(abs(z))) + (z * (1.0 - y) if z > 0 else -z * y)
+        return log1p(decay(abs(z))) + (z * (1.0 - y) if z > 0 else -z * y)
 
     def slope(self, y: float, z: float) -> float:
         odds = decay(abs(z))
@@ -78,22 +78,50 @@ class Softmax(NamedTuple):
 
     outputs: int
 
-    def value_and_probabilities(self, y: float, z: Floats, probabilities: Floats) -> float:
-        top = z[0]
-        for k in range(1, len(z)):
-            top = max(top, z[k])
-        # The likeliest class has odds of 1. Summing without it keeps a tiny loss's digits.
-        others, ties = 0.0, 0.0
-        for k in range(len(z)):
-            odds = probabilities[k] = decay(top - z[k])
-            others += odds if z[k] != top else 0.0
-            ties += 1.0 if z[k] == top else 0.0
-        others += ties - 1.0
-        share = 1.0 / (1.0 + others)
-        for k in range(len(z)):
-            probabilities[k] *= share
-        spread = log1p_of_fraction(others) if others <= 1 else math.log(1.0 + others)
-        return spread + float(top - z[int(y)])
+    def value_and_slopes(
+        self, y: Floats, weight: Floats, z: Floats, probabilities: Floats
+    ) -> float:
+        """The weighted loss of several rows, for kernels only.
+
+        z[k, i] is output k of row i, and becomes its weighted slope. `probabilities` is as large.
+        """
+        n, step, zero, behind_top = len(y), z.shape[1], zeros(z), zeros(z)
+        for i in range(0, n, LANES):
+            labels, top = load(y, i, n - i), load(z, i, n - i)
+            for k in range(1, len(z)):
+                top = larger(load(z, k * step + i, n - i), top)
+            for k in range(len(z)):
+                behind = top - load(z, k * step + i, n - i)
+                store(probabilities, k * step + i, n - i, behind)
+                behind_top += load(weight, i, n - i) * if_equal(labels, k, behind, zero)
+        flat = probabilities.reshape(probabilities.size)
+        for at in range(len(flat)):
+            flat[at] = decay(flat[at])
+
+        for i in range(0, n, LANES):
+            # The likeliest class has odds of 1. Summing without it keeps a tiny loss's digits.
+            ties, others = zero - 1.0, zero
+            for k in range(len(z)):
+                odds = load(flat, k * step + i, n - i)
+                ties, others = (
+                    ties + if_equal(odds, 1, odds, zero),
+                    others + if_equal(odds, 1, zero, odds),
+                )
+            store(z, i, n - i, others + ties)
+        value: float = total(behind_top)
+        for i in range(n):
+            value += weight[i] * log1p(z[0, i])
+
+        for i in range(0, n, LANES):
+            labels, share, wrong = load(y, i, n - i), 1.0 / (1.0 + load(z, i, n - i)), zero
+            for k in range(len(z)):
+                wrong += if_equal(labels, k, zero, share * load(flat, k * step + i, n - i))
+            for k in range(len(z)):  # The label's slope is p - 1, which would cancel as p nears 1.
+                probability = share * load(flat, k * step + i, n - i)
+                store(flat, k * step + i, n - i, probability)
+                slope = if_equal(labels, k, zero - wrong, probability)
+                store(z, k * step + i, n - i, load(weight, i, n - i) * slope)
+        return value
 
     def link(self, mean: Floats) -> Floats:
         logs: Floats = np.log(np.maximum(mean, _RAREST))

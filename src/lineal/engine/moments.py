@@ -1,10 +1,14 @@
 """Weighted sums over the rows: what one pass can learn about X and y before any fitting."""
 
+import functools
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lineal.engine.arrays import Floats, Indices
+from lineal.engine.arrays import Floats, Indices, read_only
+from lineal.engine.jit import exact_kernel, flat_kernel
 from lineal.engine.losses import Loss, Softmax
 from lineal.engine.matrices.rows import Block
 
@@ -12,82 +16,96 @@ from lineal.engine.matrices.rows import Block
 _OFF_CENTRE = 16.0
 # A variance below this share of the mean square is rounding error.
 _CONSTANT = 1e-11
+# A mean square below this has lost digits to underflow.
+_VANISHING = 1e-280
 
 
-@dataclass(frozen=True)
 class Sums:
-    """Weighted sums and sums of squares of some columns."""
+    """Weighted sums and sums of squares of some columns, and what they say about each.
 
-    weight: float
-    values: Floats
-    squares: Floats
+    `advisable_shift` is the mean of each column that is too far from 0 for these sums, and else 0.
+    `unusable` is the first column whose squares are not finite or have underflowed, or else -1.
+    """
 
-    def __add__(self, other: "Sums") -> "Sums":
-        return Sums(
-            self.weight + other.weight, self.values + other.values, self.squares + other.squares
+    def __init__(self, weight: float, values: Floats, squares: Floats) -> None:
+        self.weight, self.values, self.squares = weight, values, squares
+        out = np.empty((5, len(values)))
+        self.is_off_centre, self.unusable = _describe(
+            weight, read_only(values), read_only(squares), out
         )
+        self.mean, self.mean_square, self.variance = out[0], out[1], out[2]
+        self.deviation, self.advisable_shift = out[3], out[4]
+
+    @staticmethod
+    def total(parts: "Sequence[Sums]") -> "Sums":
+        values, squares = _added(p.values for p in parts), _added(p.squares for p in parts)
+        return Sums(sum(part.weight for part in parts), values, squares)
 
     def take(self, columns: Indices | slice) -> "Sums":
         return Sums(self.weight, self.values[columns], self.squares[columns])
 
-    @property
-    def mean(self) -> Floats:
-        return self.values / self.weight
 
-    @property
-    def mean_square(self) -> Floats:
-        return self.squares / self.weight
-
-    @property
-    def variance(self) -> Floats:
-        mean_square = self.mean_square
-        variance = mean_square - self.mean**2
-        variance[variance <= _CONSTANT * mean_square] = 0.0
-        return variance
-
-    @property
-    def advisable_shift(self) -> Floats:
-        """The mean of each column that is too far from zero for these sums, and else 0."""
-        mean = self.mean
-        return mean * (mean**2 * (1 + _OFF_CENTRE**-2) > self.mean_square)
-
-
-@dataclass(frozen=True)
+@dataclass
 class Moments:
-    """`extent` is each column's largest magnitude. `gram` is X'WX and `cross` is X'Wy."""
+    """Either each column's largest magnitude as `extent`, or [1 X]' W [1 X y] as `products`."""
 
     x: Sums
     y: Sums
     extent: Floats | None = None
-    gram: Floats | None = None
-    cross: Floats | None = None
+    products: Floats | None = None
+
+    @classmethod
+    def of_products(cls, products: Floats, y: Sums) -> "Moments":
+        x = Sums(y.weight, products[0, 1 : len(products)], products.diagonal()[1:].copy())
+        return cls(x, y, None, products)
+
+    @property
+    def gram(self) -> Floats | None:
+        """X'WX."""
+        return None if self.products is None else self.products[1:, 1 : len(self.products)]
 
     def __add__(self, other: "Moments") -> "Moments":
-        x, y = self.x + other.x, self.y + other.y
-        if self.extent is not None and other.extent is not None:
-            return Moments(x, y, np.maximum(self.extent, other.extent))
-        assert self.gram is not None and other.gram is not None  # noqa: PT018
-        assert self.cross is not None and other.cross is not None  # noqa: PT018
-        return Moments(x, y, None, self.gram + other.gram, self.cross + other.cross)
+        return Moments.total([self, other])
+
+    @staticmethod
+    def total(parts: "Sequence[Moments]") -> "Moments":
+        y = Sums.total([part.y for part in parts])
+        if products := [part.products for part in parts if part.products is not None]:
+            return Moments.of_products(_added(products), y)
+        extents = [part.extent for part in parts if part.extent is not None]
+        return Moments(
+            Sums.total([part.x for part in parts]), y, functools.reduce(np.maximum, extents)
+        )
 
     def take_columns(self, columns: Indices) -> "Moments":
-        extent = None if self.extent is None else self.extent[columns]
-        if self.gram is None or self.cross is None:
+        if self.products is None:
+            extent = None if self.extent is None else self.extent[columns]
             return Moments(self.x.take(columns), self.y, extent)
-        gram = self.gram[np.ix_(columns, columns)]
-        return Moments(self.x.take(columns), self.y, extent, gram, self.cross[columns])
+        rows = np.concatenate([[0], columns + 1])
+        with_targets = np.concatenate([rows, np.arange(*self.products.shape)])
+        return Moments.of_products(self.products.take(rows, 0).take(with_targets, 1), self.y)
 
     def take_target(self, target: int) -> "Moments":
-        own = slice(target, target + 1)
-        cross = None if self.cross is None else self.cross[:, own]
-        return replace(self, y=self.y.take(own), cross=cross)
+        own, products = slice(target, target + 1), self.products
+        if products is not None:
+            products = np.hstack(
+                [products[:, : len(products)], products[:, len(products) :][:, own]]
+            )
+        return replace(self, y=self.y.take(own), products=products)
 
 
 def measure(block: Block, loss: Loss, with_gram: bool) -> Moments:
     """The moments of one block. Values that are not finite pass into the result."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        y = _target_sums(block, loss)
-        return _measure_gram(block, y) if with_gram else _measure_columns(block, y)
+    y, n_columns = _target_sums(block, loss), block.X.shape[1]
+    if with_gram:
+        chunks = block.chunks(None if block.X.is_loaded else gram_rows(n_columns))
+        parts = (chunk.X.products(chunk.weight, chunk.y) for chunk in chunks)
+        shape = 1 + n_columns, 1 + n_columns + block.y.shape[1]
+        return Moments.of_products(_added(parts) if y.weight else np.zeros(shape), y)
+    out = np.zeros((3, n_columns))
+    for chunk in block.chunks():
+        chunk.X.add_column_sums(chunk.weight, out)
+    return Moments(Sums(y.weight, out[0], out[1]), y, extent=np.sqrt(out[2]))
 
 
 def gram_rows(n_columns: int) -> int:
@@ -95,30 +113,45 @@ def gram_rows(n_columns: int) -> int:
     return min(32 * n_columns, 4096)
 
 
-def _measure_columns(block: Block, y: Sums) -> Moments:
-    out = np.zeros((3, block.X.shape[1]))
-    for chunk in block.chunks():
-        chunk.X.add_column_sums(chunk.weight, out)
-    return Moments(Sums(y.weight, out[0], out[1]), y, extent=out[2])
-
-
-def _measure_gram(block: Block, y: Sums) -> Moments:
-    n_columns = block.X.shape[1]
-    gram, products = np.zeros((n_columns, n_columns)), np.zeros((n_columns, 1 + block.y.shape[1]))
-    for chunk in block.chunks(gram_rows(n_columns), compact=True):
-        chunk.X.add_gram(chunk.weight, gram)
-        factors = np.empty((len(chunk.y), products.shape[1]), order="F")
-        factors[:, 0] = chunk.weight
-        np.multiply(chunk.y, chunk.weight[:, None], out=factors[:, 1:])
-        chunk.X.add_transposed_times(factors, products)
-    x = Sums(y.weight, products[:, 0], gram.diagonal())
-    return Moments(x, y, gram=gram, cross=products[:, 1:])
+@np.errstate(invalid="ignore", over="ignore")
+def _added(arrays: Iterable[Floats]) -> Floats:
+    return functools.reduce(np.add, arrays)
 
 
 def _target_sums(block: Block, loss: Loss) -> Sums:
-    weight = float(block.weight.sum())
     if isinstance(loss, Softmax):  # Its target is in effect an indicator for each class.
         classes = block.y[:, 0].astype(np.intp)
         totals = np.bincount(classes, block.weight, loss.outputs).astype(np.float64)
-        return Sums(weight, totals, totals)
-    return Sums(weight, block.weight @ block.y, block.weight @ block.y**2)
+        return Sums(float(totals.sum()), totals, totals)
+    out = np.empty((2, block.y.shape[1]))
+    weight = _sum_targets(read_only(np.ascontiguousarray(block.y.T)), read_only(block.weight), out)
+    return Sums(weight, out[0], out[1])
+
+
+@flat_kernel
+def _sum_targets(targets: Floats, weight: Floats, out: Floats) -> float:
+    total = 0.0
+    for k in range(len(targets)):
+        total = values = squares = 0.0
+        for i in range(len(weight)):
+            w, y = weight[i], targets[k, i]
+            total, values, squares = total + w, values + w * y, squares + w * y * y
+        out[0, k], out[1, k] = values, squares
+    return total
+
+
+@exact_kernel
+def _describe(weight: float, values: Floats, squares: Floats, out: Floats) -> tuple[bool, int]:
+    off_centre, unusable = False, -1
+    for j in range(len(values)):
+        mean, mean_square = values[j] / weight, squares[j] / weight
+        variance = mean_square - mean * mean
+        variance = 0.0 if variance <= _CONSTANT * mean_square else variance
+        far = mean * mean * (1 + _OFF_CENTRE**-2) > mean_square
+        out[0, j], out[1, j], out[2, j] = mean, mean_square, variance
+        out[3, j], out[4, j] = math.sqrt(variance), mean if far else 0.0
+        off_centre |= far
+        vanishing = mean_square < _VANISHING and (values[j] != 0 or squares[j] != 0)
+        if unusable < 0 and (vanishing or not math.isfinite(squares[j])):
+            unusable = j
+    return off_centre, unusable

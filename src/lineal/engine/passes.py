@@ -35,7 +35,8 @@ class Derivatives(NamedTuple):
 def derivatives(loss: Loss, chunk: Block, z: Floats) -> Derivatives:
     slope = np.array(z.T, order="C")
     curvature = np.empty(slope.shape)
-    return Derivatives(respond_to_all(_slopes(loss, chunk, curvature), slope), slope.T, curvature.T)
+    response = _slopes(loss, chunk, curvature, len(z))
+    return Derivatives(respond_to_all(response, slope), slope.T, curvature.T)
 
 
 def predictor(chunk: Block, coef: Floats) -> Floats:
@@ -47,7 +48,7 @@ def predictor(chunk: Block, coef: Floats) -> Floats:
 def value_and_gradient(block: Block, loss: Loss, coef: Floats) -> tuple[float, Floats]:
     value, gradient, no_room = 0.0, np.zeros(coef.shape), np.empty((loss.outputs, 0))
     for chunk in block.chunks():
-        value += chunk.X.sweep(_slopes(loss, chunk, no_room), coef, gradient)
+        value += chunk.X.sweep(_slopes(loss, chunk, no_room, chunk.X.tile_rows), coef, gradient)
     return value, gradient
 
 
@@ -94,7 +95,7 @@ def curvature_grams(block: Block, loss: Loss, coef: Floats, thinned: bool) -> Fl
     size, width = coef.shape
     pairs = list(combinations(range(width), 2))
     grams = np.zeros((max(1, len(pairs)), size, size))
-    for chunk in block.chunks(gram_rows(size), compact=True):
+    for chunk in block.chunks(gram_rows(size)):
         weights = _curvature(loss, chunk, coef)
         if pairs:
             # diag(p) - pp' is the sum over pairs of p_k p_l (e_k - e_l)(e_k - e_l)'. This form
@@ -105,7 +106,7 @@ def curvature_grams(block: Block, loss: Loss, coef: Floats, thinned: bool) -> Fl
         if thinned and pairs:
             weights *= weights > _NEGLIGIBLE * weights.mean(axis=1, keepdims=True)
         for k in range(len(grams)):
-            chunk.X.add_bordered_gram(weights[k], grams[k])
+            grams[k] += chunk.X.products(weights[k])
     return grams
 
 
@@ -153,17 +154,17 @@ def _own_curvature(curvature: Floats) -> Floats:
     return curvature if curvature.shape[1] == 1 else curvature * np.maximum(1 - curvature, 1e-16)
 
 
-def _slopes(loss: Loss, chunk: Block, curvature: Floats) -> Response:
+def _slopes(loss: Loss, chunk: Block, curvature: Floats, at_once: int) -> Response:
     y, weight = read_only(np.ascontiguousarray(chunk.y[:, 0])), read_only(chunk.weight)
     if isinstance(loss, Softmax):
-        return SoftmaxSlopes(loss, y, weight, curvature, np.empty((2, loss.outputs)))
+        return SoftmaxSlopes(loss, y, weight, curvature, np.zeros((loss.outputs, at_once)))
     return Slopes(loss, y, weight, curvature)
 
 
 def _curvature(loss: Loss, chunk: Block, coef: Floats) -> Floats:
     """With a row for each output."""
     curvature = np.zeros((loss.outputs, len(chunk.y)))
-    chunk.X.sweep(_slopes(loss, chunk, curvature), coef, None)
+    chunk.X.sweep(_slopes(loss, chunk, curvature, chunk.X.tile_rows), coef, None)
     return curvature
 
 

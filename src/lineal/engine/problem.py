@@ -9,6 +9,7 @@ units, `theta` has the intercepts in row 0 and a column per output.
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -63,20 +64,21 @@ class Problem:
     ) -> "Problem":
         moments = take_moments(rows)
         _require_usable(moments)
-        shift = moments.x.advisable_shift
-        y_shift = moments.y.advisable_shift * isinstance(loss, Squared)
         centred, spread = rows, moments.x
+        shift, y_shift = moments.x.advisable_shift, moments.y.advisable_shift
+        y_is_far = moments.y.is_off_centre and isinstance(loss, Squared)
+        y_shift = y_shift if y_is_far else np.zeros(len(y_shift))
         if not fit_intercept:  # Nothing can absorb a shift, so it serves the deviations alone.
-            if shift.any():
+            if moments.x.is_off_centre:
                 spread = rows.derive(_shifted, shift, y_shift).reduce(measure, loss, False).x
             shift, y_shift = 0 * shift, 0 * y_shift
-        elif shift.any() or y_shift.any():
+        elif moments.x.is_off_centre or y_is_far:
             centred = rows.derive(_shifted, shift, y_shift)
             moments = take_moments(centred)
             spread = moments.x
         if included is None:
             included = np.ones(rows.n_columns, dtype=bool)
-        deviation = np.sqrt(spread.variance)
+        deviation = spread.deviation
         return cls(loss, fit_intercept, rows, centred, shift, y_shift, moments, deviation, included)
 
     def reweighted(self, reweight: Callable[[Rows], Rows], moments: Moments) -> "Problem | None":
@@ -84,14 +86,13 @@ class Problem:
         if moments.x.weight == 0:
             return None
         for own, whole in (moments.x, self.moments.x), (moments.y, self.moments.y):
-            if own.advisable_shift[whole.variance > 0].any():
+            if own.is_off_centre and own.advisable_shift[whole.variance > 0].any():
                 return None
-        deviation = np.sqrt(moments.x.variance)
-        return replace(self._with_rows(reweight), moments=moments, deviation=deviation)
+        return self._with_rows(reweight, moments=moments, deviation=moments.x.deviation)
 
     def take_columns(self, columns: Indices) -> "Problem":
-        return replace(
-            self._with_rows(lambda rows: rows.take_columns(columns)),
+        return self._with_rows(
+            lambda rows: rows.take_columns(columns),
             shift=self.shift[columns],
             moments=self.moments.take_columns(columns),
             deviation=self.deviation[columns],
@@ -107,16 +108,16 @@ class Problem:
         def own(block: Block) -> Block:
             return block._replace(y=block.y[:, [target]])
 
-        return replace(
-            self._with_rows(lambda rows: rows.derive(own)),
+        return self._with_rows(
+            lambda rows: rows.derive(own),
             y_shift=self.y_shift[[target]],
             moments=self.moments.take_target(target),
         )
 
-    def _with_rows(self, change: Callable[[Rows], Rows]) -> "Problem":
+    def _with_rows(self, change: Callable[[Rows], Rows], **others: Any) -> "Problem":
         rows = change(self.rows)
         raw_rows = rows if self.rows is self.raw_rows else change(self.raw_rows)
-        return replace(self, rows=rows, raw_rows=raw_rows)
+        return replace(self, rows=rows, raw_rows=raw_rows, **others)
 
     @cached
     def is_quadratic(self) -> bool:
@@ -133,22 +134,18 @@ class Problem:
 
     @cached
     def centre(self) -> Floats:
-        return self.moments.x.mean * self.fit_intercept
-
-    @cached
-    def _bordered_centre(self) -> Floats:
-        return np.concatenate([[0.0], self.centre])
+        return self.moments.x.mean if self.fit_intercept else np.zeros(len(self.shift))
 
     @cached
     def scale(self) -> Floats:
         """0 marks a column that is constant or excluded, and whose coefficient stays 0."""
         spread = self.deviation if self.fit_intercept else np.sqrt(self.moments.x.mean_square)
-        return spread if self.included.all() else spread * self.included
+        return spread * self.included
 
     @cached
     def units(self) -> Floats:
         """The size in the user's units of a unit step in each row of theta, as a column."""
-        return np.concatenate([[float(self.fit_intercept)], reciprocal(self.scale)])[:, None]
+        return standard.units(self.scale, self.fit_intercept)
 
     @cached
     def target_spread(self) -> Floats:
@@ -176,9 +173,14 @@ class Problem:
             theta[0] = self.loss.link(self.moments.y.mean)
         return theta
 
+    @cached
+    def _is_shifted(self) -> bool:
+        return bool(np.count_nonzero(self.shift) or np.count_nonzero(self.y_shift))
+
     def to_coef(self, theta: Floats) -> Floats:
         coef = self.for_rows(theta)
-        coef[0] += self.y_shift - self.shift @ coef[1:]
+        if self._is_shifted:
+            coef[0] += self.y_shift - self.shift @ coef[1:]
         if self.loss.outputs > 1:  # Only their differences matter, so they are made to sum to 0.
             coef[0] -= coef[0].mean()
         return coef
@@ -225,14 +227,11 @@ class Problem:
         """The Hessian of the mean loss in the flattened theta, or a rough one from a sample."""
         rows, weight = (sample or self).rows, (sample or self).weight
         coef, rough = self.for_rows(theta), sample is not None
-        grams = rows.reduce(passes.curvature_grams, self.loss, coef, rough)
-        centre, units = self._bordered_centre, self.units.ravel()
-        for k in range(len(grams)):
-            gram = grams[k]
-            standard.standardise_gram(gram, gram[0].copy(), gram[0, 0], centre, units, weight, gram)
+        products = rows.reduce(passes.curvature_grams, self.loss, coef, rough)
+        grams = [self._standardised(each, weight, len(theta))[0] for each in products]
         size, width = theta.shape
         if width == 1:
-            return np.asarray(grams[0])
+            return grams[0]
         hessian = np.zeros((size, width, size, width))
         own = np.zeros((width, size, size))
         for gram, (first, second) in zip(grams, combinations(range(width), 2), strict=True):
@@ -255,18 +254,18 @@ class Problem:
     @cached
     def normal_equations(self) -> tuple[Floats, Floats]:
         """The means X'X and X'y of the standard columns, without the intercept."""
-        moments = self.moments
-        if moments.gram is None:
-            moments = self.rows.reduce(measure, self.loss, True)
-        assert moments.gram is not None and moments.cross is not None  # noqa: PT018
-        units = self.units[1:]
-        gram, sums = np.empty(moments.gram.shape), moments.x.values.copy()
-        weight, centre = self.weight, self.centre
-        standard.standardise_gram(moments.gram, sums, weight, centre, units.ravel(), weight, gram)
-        if not self.is_quadratic:
-            return gram, np.empty((len(gram), 0))
-        cross = (moments.cross - self.centre[:, None] * moments.y.values) * (units / self.weight)
-        return gram, cross * (self.target_spread > 0)
+        products = self.moments.products
+        if products is None:
+            products = self.rows.reduce(measure, self.loss, True).products
+        assert products is not None
+        gram, cross = self._standardised(products, self.weight, len(products) - 1)
+        return gram, cross * (self.target_spread > 0) if self.is_quadratic else cross[:, :0]
+
+    def _standardised(self, products: Floats, weight: float, order: int) -> tuple[Floats, Floats]:
+        size, width = products.shape
+        gram, cross = np.empty((order, order)), np.empty((size - 1, width - size))
+        standard.standardise_products(products, self.centre, self.units, weight, gram, cross)
+        return gram, cross
 
 
 def _shifted(block: Block, shift: Floats, y_shift: Floats) -> Block:
@@ -279,12 +278,10 @@ def _shifted(block: Block, shift: Floats, y_shift: Floats) -> Block:
 def _require_usable(moments: Moments) -> None:
     if not moments.x.weight > 0:
         raise ValueError("No row has a positive weight.")
-    if not np.isfinite(moments.x.squares).all() or not np.isfinite(moments.y.squares).all():
-        raise UnusableValuesError
     for name, sums in ("X", moments.x), ("y", moments.y):
-        vanishing = (sums.mean_square < 1e-280) & ((sums.values != 0) | (sums.squares != 0))
-        if vanishing.any():
+        if sums.unusable >= 0 and not np.isfinite(sums.squares).all():
+            raise UnusableValuesError
+        if sums.unusable >= 0:
             raise ValueError(
-                f"Column {vanishing.argmax()} of {name} holds values too small to square. "
-                "Rescale it."
+                f"Column {sums.unusable} of {name} holds values too small to square. Rescale it."
             )

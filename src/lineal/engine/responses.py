@@ -6,6 +6,7 @@ from lineal.engine.arrays import Floats
 from lineal.engine.jit import flat_kernel, inlined_methods
 from lineal.engine.losses import ScalarLoss, Softmax
 from lineal.engine.matrices.sweep import Response
+from lineal.engine.simd import LANES, add_to, load, zeros
 
 
 @inlined_methods
@@ -31,7 +32,7 @@ class Slopes(NamedTuple):
 
 @inlined_methods
 class SoftmaxSlopes(NamedTuple):
-    """Like `Slopes`, with the probabilities as `curvatures`. `work` has room for two rows of z."""
+    """Like `Slopes`, with the probabilities as `curvatures`. `work` is as large as z."""
 
     loss: Softmax
     y: Floats
@@ -40,20 +41,12 @@ class SoftmaxSlopes(NamedTuple):
     work: Floats
 
     def respond(self, start: int, stop: int, z: Floats) -> float:
-        outputs, probabilities, total = self.work[0], self.work[1], 0.0
-        for i in range(stop - start):
-            y, weight = self.y[start + i], self.weight[start + i]
-            for k in range(len(z)):
-                outputs[k] = z[k, i]
-            total += weight * self.loss.value_and_probabilities(y, outputs, probabilities)
-            if self.curvatures.shape[1]:
-                for k in range(len(z)):
-                    self.curvatures[k, start + i] = probabilities[k]
-            probabilities[int(y)], others = 0.0, 0.0
-            for k in range(len(z)):
-                z[k, i] = weight * probabilities[k]
-                others += probabilities[k]
-            z[int(y), i] = -weight * others  # p - 1 would lose its digits as p nears 1.
+        y, weight = self.y[start:stop], self.weight[start:stop]
+        total = self.loss.value_and_slopes(y, weight, z, self.work)
+        for k in range(len(z)):
+            kept = self.curvatures[k, start:stop]
+            for i in range(len(kept)):
+                kept[i] = self.work[k, i]
         return total
 
 
@@ -65,13 +58,13 @@ class Curved(NamedTuple):
     weight: Floats
 
     def respond(self, start: int, stop: int, z: Floats) -> float:
-        if len(z) > 1:
-            for i in range(stop - start):
-                mean = 0.0
-                for k in range(len(z)):
-                    mean += self.curvatures[k, start + i] * z[k, i]
-                for k in range(len(z)):
-                    z[k, i] -= mean
+        for i in range(0, stop - start if len(z) > 1 else 0, LANES):
+            left, mean = stop - start - i, zeros(z)
+            for k in range(len(z)):
+                probability = load(self.curvatures, k * self.curvatures.shape[1] + start + i, left)
+                mean += probability * load(z, k * z.shape[1] + i, left)
+            for k in range(len(z)):
+                add_to(z, k * z.shape[1] + i, left, -1.0 * mean)
         weight = self.weight[start:stop]
         for k in range(len(z)):
             outputs, curvature = z[k], self.curvatures[k, start:stop]

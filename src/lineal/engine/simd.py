@@ -3,8 +3,8 @@
 The compiler's own vectoriser suits one long loop. It cannot keep a block of sums in registers, and
 it leaves a short row to scalar code. With these, a kernel says which numbers share an instruction.
 
-Vectors take +, - and *, with each other or with a number, and a product fuses with the sum that it
-feeds. Arrays must be contiguous. Positions are flat, and are not checked.
+Vectors take +, -, * and /, with each other or with a number, and a product fuses with the sum that
+it feeds. Arrays must be contiguous. Positions are flat, and are not checked.
 """
 
 import itertools
@@ -78,41 +78,90 @@ def store(typing_context: Any, array: Any, at: Any, count: Any, vector: Any) -> 
     """Write the vector from `at` on, but not its lanes from `count` on."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, array, *arguments[:2])
-        is_whole = _is_whole(builder, vector, arguments[2], _QUICK_MASKED_STORE)
-        with builder.if_else(is_whole, likely=True) as (whole, part):
-            with whole:
-                builder.store(arguments[3], _as_vector_address(builder, address, vector), align=4)
-            with part:
-                mask = _mask(builder, vector, arguments[2])
-                given = arguments[3], address, cgutils.int32_t(4), mask
-                _call(builder, "masked.store", vector, ir.VoidType(), given)
+        _write(builder, vector, _address(context, builder, array, *arguments[:2]), *arguments[2:])
 
-    return types.void(array, types.intp, types.intp, _Vector(array.dtype)), generate
+    return types.void(array, types.intp, types.intp, _Vector(array.dtype, vector.count)), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def add_to(typing_context: Any, array: Any, at: Any, count: Any, vector: Any) -> Any:
+    """Like `store`, but add the vector to what is there."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address, count = _address(context, builder, array, *arguments[:2]), arguments[2]
+        sums = builder.fadd(
+            _read(builder, vector, address, count), arguments[3], flags=["contract"]
+        )
+        _write(builder, vector, address, count, sums)
+
+    return types.void(array, types.intp, types.intp, _Vector(array.dtype, vector.count)), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def lane(typing_context: Any, vector: Any, place: Any) -> Any:
+    """One of the vector's numbers."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.extract_element(*arguments)
+
+    return vector.dtype(vector, types.intp), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def with_lane(typing_context: Any, vector: Any, place: Any, value: Any) -> Any:
+    """The vector with one of its numbers replaced."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.insert_element(arguments[0], arguments[2], arguments[1])
+
+    return vector(vector, types.intp, vector.dtype), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def total(typing_context: Any, vector: Any) -> Any:
     """The sum of the lanes."""
+    return _reducing(vector, lambda builder, left, right: builder.fadd(left, right))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def totals(typing_context: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """The four totals, as a vector of four lanes, in half the time that they would take apart."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        sums, count = arguments[0], vector.count
-        while count := count // 2:
-            halves = (_shuffled(builder, sums, range(at, at + count)) for at in (0, count))
-            sums = builder.fadd(*halves)
-        return builder.extract_element(sums, cgutils.int32_t(0))
+        def paired(left: Any, right: Any, count: int) -> Any:
+            halves = (_shuffled(builder, left, right, range(at, 2 * count, 2)) for at in (0, 1))
+            return builder.fadd(*halves)
 
-    return vector.dtype(vector), generate
+        count = a.count
+        sums = paired(paired(*arguments[:2], count), paired(*arguments[2:], count), count)
+        while (count := count // 2) >= 4:
+            sums = paired(sums, sums, count)
+        return sums
+
+    return _Vector(a.dtype, 4)(a, a, a, a), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def larger(typing_context: Any, left: Any, right: Any) -> Any:
     """The larger of each pair of lanes, or the right one where either is NaN."""
+    return left(left, left), lambda context, builder, _, arguments: _larger(builder, *arguments)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def largest(typing_context: Any, vector: Any) -> Any:
+    """The largest lane."""
+    return _reducing(vector, _larger)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def if_equal(typing_context: Any, vector: Any, number: Any, then: Any, otherwise: Any) -> Any:
+    """`then` in the lanes where the vector equals the number, and elsewhere `otherwise`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", *arguments), *arguments)
+        wanted = _repeated(builder, arguments[1], vector.count)
+        return builder.select(builder.fcmp_ordered("==", arguments[0], wanted), *arguments[2:])
 
-    return left(left, left), generate
+    return vector(vector, vector.dtype, vector, vector), generate
 
 
 def _define(function: Any, instruction: str) -> None:
@@ -134,8 +183,8 @@ def _define(function: Any, instruction: str) -> None:
         lower_builtin(function, *kinds)(generate)
 
 
-for _name, _form in itertools.product(("add", "sub", "mul"), ("", "i")):
-    _define(getattr(operator, _form + _name), "f" + _name)
+for _name, _form in itertools.product(("add", "sub", "mul", "truediv"), ("", "i")):
+    _define(getattr(operator, _form + _name), "f" + _name.removeprefix("true"))
 
 
 def _loading(array: Any, vector: _Vector) -> Any:
@@ -143,35 +192,68 @@ def _loading(array: Any, vector: _Vector) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, array, *arguments[:2])
-        result = cgutils.alloca_once(builder, stored.form)
-        is_whole = _is_whole(builder, stored, arguments[2], _QUICK_MASKED_LOAD)
-        with builder.if_else(is_whole, likely=True) as (whole, part):
-            with whole:
-                builder.store(
-                    builder.load(_as_vector_address(builder, address, stored), align=4), result
-                )
-            with part:
-                mask = _mask(builder, stored, arguments[2])
-                given = address, cgutils.int32_t(4), mask, stored.form(None)
-                builder.store(_call(builder, "masked.load", stored, stored.form, given), result)
-        loaded = builder.load(result)
+        loaded = _read(builder, stored, address, arguments[2])
         return loaded if stored == vector else builder.fpext(loaded, vector.form)
 
     return vector(array, types.intp, types.intp), generate
+
+
+def _reducing(vector: _Vector, combine: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        rest, count = arguments[0], vector.count
+        while count := count // 2:
+            halves = (_shuffled(builder, rest, rest, range(at, at + count)) for at in (0, count))
+            rest = combine(builder, *halves)
+        return builder.extract_element(rest, cgutils.int32_t(0))
+
+    return vector.dtype(vector), generate
+
+
+def _larger(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+def _read(builder: Any, vector: _Vector, address: Any, count: Any) -> Any:
+    def masked() -> Any:
+        given = address, cgutils.int32_t(4), _mask(builder, vector, count), vector.form(None)
+        return _call(builder, "masked.load", vector, vector.form, given)
+
+    if _QUICK_MASKED_LOAD:
+        return masked()
+    result = cgutils.alloca_once(builder, vector.form)
+    with _whole_or_part(builder, vector, count) as (whole, part):
+        with whole:
+            builder.store(builder.load(_as_vector(builder, address, vector), align=4), result)
+        with part:
+            builder.store(masked(), result)
+    return builder.load(result)
+
+
+def _write(builder: Any, vector: _Vector, address: Any, count: Any, value: Any) -> None:
+    def masked() -> None:
+        given = value, address, cgutils.int32_t(4), _mask(builder, vector, count)
+        _call(builder, "masked.store", vector, ir.VoidType(), given)
+
+    if _QUICK_MASKED_STORE:
+        masked()
+        return
+    with _whole_or_part(builder, vector, count) as (whole, part):
+        with whole:
+            builder.store(value, _as_vector(builder, address, vector), align=4)
+        with part:
+            masked()
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
     return builder.gep(context.make_array(kind)(context, builder, array).data, [at])
 
 
-def _as_vector_address(builder: Any, address: Any, vector: _Vector) -> Any:
+def _as_vector(builder: Any, address: Any, vector: _Vector) -> Any:
     return builder.bitcast(address, vector.form.as_pointer())
 
 
-def _is_whole(builder: Any, vector: _Vector, count: Any, quick_mask: bool) -> Any:
-    if quick_mask:
-        return cgutils.false_bit
-    return builder.icmp_signed(">=", count, count.type(vector.count))
+def _whole_or_part(builder: Any, vector: _Vector, count: Any) -> Any:
+    return builder.if_else(builder.icmp_signed(">=", count, count.type(vector.count)), likely=True)
 
 
 def _mask(builder: Any, vector: _Vector, count: Any) -> Any:
@@ -181,12 +263,12 @@ def _mask(builder: Any, vector: _Vector, count: Any) -> Any:
 
 def _repeated(builder: Any, value: Any, count: int) -> Any:
     single = builder.insert_element(ir.VectorType(value.type, 1)(None), value, cgutils.int32_t(0))
-    return _shuffled(builder, single, [0] * count)
+    return _shuffled(builder, single, single, [0] * count)
 
 
-def _shuffled(builder: Any, vector: Any, places: Any) -> Any:
+def _shuffled(builder: Any, left: Any, right: Any, places: Any) -> Any:
     chosen = ir.VectorType(cgutils.int32_t, len(places))(list(places))
-    return builder.shuffle_vector(vector, vector, chosen)
+    return builder.shuffle_vector(left, right, chosen)
 
 
 def _call(builder: Any, name: str, vector: _Vector, result: Any, arguments: Any) -> Any:

@@ -10,6 +10,14 @@ from lineal.engine.arrays import Floats
 from lineal.engine.jit import exact_kernel, inlined
 
 
+def units(scale: Floats, fit_intercept: bool) -> Floats:
+    """A column of 1 / scale, or 0 where that is 0, after a 1 or 0 for the intercept."""
+    result = np.zeros((1 + len(scale), 1))
+    result[0, 0] = fit_intercept
+    np.divide(1.0, scale, out=result[1:, 0], where=scale > 0)
+    return result
+
+
 def coefficients(theta: Floats, centre: Floats, units: Floats) -> Floats:
     """The coefficients of [1 X] that predict as theta does on the standard columns."""
     coef = np.empty(theta.shape)
@@ -45,18 +53,25 @@ def standardise_sums(total: Floats, centre: Floats, units: Floats, weight: float
 
 
 @exact_kernel
-def standardise_gram(
-    gram: Floats,
-    sums: Floats,
-    total: float,
-    centre: Floats,
-    units: Floats,
-    weight: float,
-    out: Floats,
+def standardise_products(
+    products: Floats, centre: Floats, units: Floats, weight: float, gram: Floats, cross: Floats
 ) -> None:
-    """From X'DX, X'D1 and 1'D1, the same product of the standard columns, over `weight`."""
-    for i in range(len(gram)):
-        row, result, excess = gram[i], out[i], sums[i] - total * centre[i]
-        own_centre, own_unit = centre[i], units[i] / weight
-        for j in range(len(row)):
-            result[j] = (row[j] - own_centre * sums[j] - excess * centre[j]) * own_unit * units[j]
+    """From [1 X]' D [1 X y], the same products of the standard columns, over `weight`.
+
+    `gram` gets the intercept's row and column too, if it has room for them.
+    """
+    p, sums = len(centre), products[0]
+    first = len(gram) - p
+    for i in range(p):
+        row, result = products[i + 1, 1:], gram[first + i, first:]
+        own_centre, own_unit = centre[i], units[i + 1, 0] / weight
+        excess = sums[i + 1] - sums[0] * own_centre
+        for j in range(p):
+            centred = row[j] - own_centre * sums[j + 1] - excess * centre[j]
+            result[j] = centred * own_unit * units[j + 1, 0]
+        for k in range(cross.shape[1]):
+            cross[i, k] = (row[p + k] - own_centre * sums[1 + p + k]) * own_unit
+        if first:
+            gram[0, i + 1] = gram[i + 1, 0] = excess * own_unit * units[0, 0]
+    if first:
+        gram[0, 0] = sums[0] * units[0, 0] / weight

@@ -27,6 +27,10 @@ class Matrix(Protocol):
     def is_loaded(self) -> bool:
         """Whether `loaded` would copy nothing."""
 
+    @property
+    def tile_rows(self) -> int:
+        """How many rows `sweep` gives its response at once."""
+
     def ranges(self, least_rows: int) -> Iterator[slice]:
         """Row ranges small enough to stay in cache between one product and the next."""
 
@@ -50,14 +54,11 @@ class Matrix(Protocol):
     def add_transposed_times(self, values: Floats, out: Floats) -> None:
         """out += X' @ values, for values of shape (rows, k)."""
 
-    def add_gram(self, weight: Floats, out: Floats) -> None:
-        """out += X' diag(weight) X."""
-
-    def add_bordered_gram(self, weight: Floats, out: Floats) -> None:
-        """out += [1 X]' diag(weight) [1 X]."""
+    def products(self, weight: Floats, extra: Floats | None = None) -> Floats:
+        """[1 X]' diag(weight) [1 X extra]."""
 
     def add_column_sums(self, weight: Floats, out: Floats) -> None:
-        """Add weighted sums to out[0] and squares to out[1]; raise out[2] to a bound on |x|."""
+        """Add weighted sums to out[0] and squares to out[1]; raise out[2] to a bound on x²."""
 
     @staticmethod
     def row_gram(parts: list[Any], weight: Floats) -> Floats:

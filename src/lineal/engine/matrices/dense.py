@@ -1,7 +1,7 @@
 """A NumPy array of any layout and real type, read in place."""
 
 import functools
-import math
+import operator
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,9 +13,22 @@ from lineal.engine import threads
 from lineal.engine.arrays import Floats, Indices, read_only
 from lineal.engine.caching import cached
 from lineal.engine.intrinsics import prefetch
-from lineal.engine.jit import flat_kernel, inlined
+from lineal.engine.jit import flat_kernel
+from lineal.engine.matrices import panels
 from lineal.engine.matrices.base import Size
 from lineal.engine.matrices.sweep import NOTHING, Compressed, Response, Strided, gather, sweep
+from lineal.engine.simd import (
+    LANES,
+    add_to,
+    item,
+    larger,
+    largest,
+    load,
+    load64,
+    store,
+    total,
+    zeros,
+)
 
 _CHUNK_ENTRIES = 1 << 17
 # Up to this size a converted copy is made once. Past it, chunks are converted as they are read.
@@ -63,9 +76,10 @@ class Dense:
 
     @cached
     def is_loaded(self) -> bool:
-        strides = self.values.strides
-        in_lines = 8 in strides and min(strides) > 0 and self.values.flags.aligned
-        return self.shift is None and self.values.dtype == np.float64 and in_lines
+        values = self.values
+        in_lines = values.itemsize in values.strides and min(values.strides) > 0
+        is_float = values.dtype == np.float64 or values.dtype == np.float32
+        return self.shift is None and is_float and in_lines and values.flags.aligned
 
     def loaded(self) -> "Dense":
         if self.shift is not None:
@@ -83,8 +97,7 @@ class Dense:
 
     def sweep(self, response: Response, coef: Floats, total: Floats | None) -> float:
         X, width = self._strided, coef.shape[1]
-        rows = max(16, min(128, _TILE_ENTRIES // len(coef) // 4 * 4)) if X.by_rows else 1024
-        tile = np.empty((width, rows))
+        tile = np.empty((width, self.tile_rows))
         if width == 1:  # One output needs no reordering.
             return sweep(
                 X, response, coef.ravel(), tile, NOTHING if total is None else total.ravel()
@@ -109,106 +122,86 @@ class Dense:
             out += (values.T @ self.values).T
 
     @cached
+    def tile_rows(self) -> int:
+        """Few enough to stay in cache, and a multiple of what the losses take at once."""
+        if not self._strided.by_rows:
+            return 512
+        columns = self.shape[1]
+        return 16 if columns > _WIDE else 32 * max(1, min(4, _TILE_ENTRIES // 32 // (columns + 1)))
+
+    @cached
     def _strided(self) -> Strided:
         values = self.values
-        by_rows = values.strides[1] == 8 or values.shape[1] <= 1
+        by_rows = values.strides[1] == values.itemsize or values.shape[1] <= 1
         lines = values if by_rows else values.T
         if lines.flags.c_contiguous:
             return Strided(read_only(lines.ravel()), lines.shape[1], values.shape[1], by_rows)
-        stride = lines.strides[0] // 8
+        stride = lines.strides[0] // lines.itemsize
         span = (len(lines) - 1) * stride + lines.shape[1]
         return Strided(
-            as_strided(lines, (span,), (8,), writeable=False), stride, values.shape[1], by_rows
+            as_strided(lines, (span,), (lines.itemsize,), writeable=False),
+            stride,
+            values.shape[1],
+            by_rows,
         )
 
-    def add_gram(self, weight: Floats, out: Floats) -> None:
-        unweighted = weight[0] == 1 and (weight == 1).all()
-        scaled = self.values if unweighted else self._scaled(weight)[:, 1:]
-        out += scaled.T @ scaled
-
-    def add_bordered_gram(self, weight: Floats, out: Floats) -> None:
-        scaled = self._scaled(weight)
-        out += scaled.T @ scaled
-
-    def _scaled(self, weight: Floats) -> Floats:
-        """The rows of [1 X] that have weight, times its square root."""
-        scaled = np.empty((len(weight), 1 + self.shape[1]))
-        return scaled[: _write_scaled(self._strided, read_only(weight), scaled)]
+    def products(self, weight: Floats, extra: Floats | None = None) -> Floats:
+        return panels.products(self._strided, weight, extra)
 
     def add_column_sums(self, weight: Floats, out: Floats) -> None:
-        X = self._strided
-        if X.by_rows:
-            _add_column_sums(X.values, X.stride, read_only(weight), out)
-        else:
-            for rows in self.ranges(32):
-                out[0] += weight[rows] @ self.values[rows]
-                squares = np.square(self.values[rows])
-                out[1] += weight[rows] @ squares
-                np.maximum(out[2], np.sqrt(squares.max(axis=0)), out=out[2])
+        _add_column_sums(self._strided, read_only(weight), out)
 
     @staticmethod
     def row_gram(parts: list["Dense"], weight: Floats) -> Floats:
-        n_rows, width, shares = sum(part.shape[0] for part in parts), 1024, threads.count()
+        shares = threads.count()
+        width = min(2048, -(-len(weight) // shares))
 
-        def add_share(share: int) -> Floats:
-            gram = np.zeros((n_rows, n_rows))
-            for start in range(share * width, len(weight), shares * width):
-                band = slice(start, start + width)
-                scaled = np.vstack([part.values[:, band] for part in parts], dtype=np.float64)
-                if parts[0].shift is not None:
-                    scaled -= parts[0].shift[band]
-                scaled *= np.sqrt(weight[band])
-                gram += scaled @ scaled.T
-            return gram
+        def of_band(start: int) -> Floats:
+            band = slice(start, start + width)
+            values = np.vstack([part.values[:, band] for part in parts], dtype=np.float64)
+            if parts[0].shift is not None:
+                values -= parts[0].shift[band]
+            return Dense(values.T).products(weight[band])
 
-        return functools.reduce(np.add, threads.each(add_share, range(shares)))
+        starts = range(0, len(weight), width)
+        sums = threads.each(
+            lambda share: functools.reduce(operator.iadd, map(of_band, starts[share::shares])),
+            range(min(shares, len(starts))),
+        )
+        return np.array(functools.reduce(operator.iadd, sums)[1:, 1:])
 
     def to_array(self) -> Floats:
-        return self.values
+        return self.values.astype(np.float64, copy=False)
 
     def compressed(self) -> Compressed:
         rows, columns = self.shape
         return Compressed(
             read_only(np.arange(rows + 1, dtype=np.uint64) * np.uint64(columns)),
             read_only(np.tile(np.arange(columns, dtype=np.uint32), rows)),
-            read_only(self.values.ravel()),
+            read_only(self.to_array().ravel()),
         )
 
 
 @flat_kernel
-def _write_scaled(X: Strided, weight: Floats, out: Floats) -> int:
-    count = 0
-    for i in range(len(weight)):
-        if weight[i] != 0:
-            root, row = math.sqrt(weight[i]), out[count, 1:]
-            out[count, 0] = root
-            if X.by_rows:
-                values = X.values[i * X.stride :]
-                for j in range(len(row)):
-                    row[j] = root * values[j]
-            else:
-                for j in range(len(row)):
-                    row[j] = root * X.values[j * X.stride + i]
-            count += 1
-    return count
-
-
-@flat_kernel
-def _add_column_sums(values: Floats, stride: int, weight: Floats, out: Floats) -> None:
-    sums, squares, extent, last = out[0], out[1], out[2], len(weight) - 1
-    for i in range(0, len(weight), 3):  # Several rows share each load and store of the sums.
-        a, b = values[i * stride :], values[min(i + 1, last) * stride :]
-        c, u = values[min(i + 2, last) * stride :], weight[i]
-        v, w = weight[i + 1] if i + 1 <= last else 0.0, weight[i + 2] if i + 2 <= last else 0.0
-        for line in range(i + 12, i + 15):
-            prefetch(values, line * stride, min(len(sums), 256))
-        for j in range(len(sums)):
-            x, y, z = a[j], b[j], c[j]
-            sums[j] += u * x + v * y + w * z
-            squares[j] += u * x * x + v * y * y + w * z * z
-            extent[j] = _larger(_larger(extent[j], abs(x)), _larger(abs(y), abs(z)))
-
-
-@inlined
-def _larger(a: float, b: float) -> float:
-    return a if a > b else b  # One instruction, where `max` must take care of NaN.
+def _add_column_sums(X: Strided, weight: Floats, out: Floats) -> None:
+    n, p, values, stride = len(weight), X.n_columns, X.values, X.stride
+    for start in range(0, n if X.by_rows else 0, 8):
+        prefetch(values, (start + 8 + 1024 // (p + 1)) * stride, min(8 * stride, 2048))
+        for j in range(0, p, LANES):
+            sums = squares = zeros(out)
+            extent = load(out, 2 * p + j, p - j)
+            for i in range(start, min(start + 8, n)):
+                x, w = load64(values, i * stride + j, p - j), item(weight, i)
+                sums, squares, extent = sums + w * x, squares + w * (x * x), larger(x * x, extent)
+            add_to(out, j, p - j, sums)
+            add_to(out, p + j, p - j, squares)
+            store(out, 2 * p + j, p - j, extent)
+    for j in range(0 if X.by_rows else p):
+        sums = squares = extent = zeros(out)
+        for i in range(0, n, LANES):
+            prefetch(values, j * stride + i + 512, 1)
+            x, w = load64(values, j * stride + i, n - i), load(weight, i, n - i)
+            sums, squares, extent = sums + w * x, squares + w * (x * x), larger(x * x, extent)
+        out[0, j] += total(sums)
+        out[1, j] += total(squares)
+        out[2, j] = max(out[2, j], largest(extent))

@@ -20,6 +20,7 @@ _READ_COST = 30
 
 class Sparse:
     is_loaded = True
+    tile_rows = 32
 
     def __init__(self, arrays: Compressed, n_columns: int) -> None:
         self.arrays = arrays
@@ -91,24 +92,27 @@ class Sparse:
         return product
 
     def sweep(self, response: Response, coef: Floats, total: Floats | None) -> float:
-        tile, sums = np.empty((coef.shape[1], 16)), NOTHING if total is None else total.ravel()
+        tile, sums = (
+            np.empty((coef.shape[1], self.tile_rows)),
+            NOTHING if total is None else total.ravel(),
+        )
         return sweep(self.arrays, response, coef.ravel(), tile, sums)
 
     def add_transposed_times(self, values: Floats, out: Floats) -> None:
         gather(self.arrays, np.array(values.T, order="C"), out.reshape(-1))
 
-    def add_gram(self, weight: Floats, out: Floats) -> None:
-        half = np.zeros(out.shape)
-        _add_half_gram(*self.arrays, read_only(weight), half)
-        out += half
-        out += half.T
-
-    def add_bordered_gram(self, weight: Floats, out: Floats) -> None:
-        self.add_gram(weight, out[1:, 1:])
-        border = np.zeros((self.n_columns, 1))
-        self.add_transposed_times(weight[:, None], border)
-        out[0, 0] += weight.sum()
-        out[0, 1:] = out[1:, 0] = out[1:, 0] + border[:, 0]
+    def products(self, weight: Floats, extra: Floats | None = None) -> Floats:
+        factors = np.empty((1 + (0 if extra is None else extra.shape[1]), len(weight)))
+        factors[:] = weight
+        if extra is not None:
+            factors[1:] *= extra.T
+        size = 1 + self.n_columns
+        border, out = np.zeros((size, len(factors))), np.zeros((size, size - 1 + len(factors)))
+        border[0] = factors.sum(axis=1)
+        gather(self.arrays, factors, border[1:].reshape(-1))
+        _add_gram(*self.arrays, read_only(weight), out)
+        out[0, :size], out[:, 0], out[:, size:] = border[:, 0], border[:, 0], border[:, 1:]
+        return out
 
     def add_column_sums(self, weight: Floats, out: Floats) -> None:
         # Side by side, a column's sums share a cache line.
@@ -120,9 +124,7 @@ class Sparse:
     @staticmethod
     def row_gram(parts: list["Sparse"], weight: Floats) -> Floats:
         stacked = scipy.sparse.vstack([part.to_scipy() for part in parts])
-        gram = np.zeros((stacked.shape[0], stacked.shape[0]))
-        Sparse.from_scipy(stacked.T).add_gram(weight, gram)
-        return gram
+        return np.array(Sparse.from_scipy(stacked.T).products(weight)[1:, 1:])
 
     def to_array(self) -> Floats:
         array: Floats = self.to_scipy().toarray()
@@ -152,18 +154,22 @@ def _has_repeats(starts: Indices, columns: Indices, last_row: Indices) -> bool:
 
 
 @kernel
-def _add_half_gram(
-    starts: Indices, columns: Indices, values: Floats, weight: Floats, half: Floats
+def _add_gram(
+    starts: Indices, columns: Indices, values: Floats, weight: Floats, out: Floats
 ) -> None:
-    """Each pair of entries once, so that half + half' is the Gram matrix in any column order."""
+    """X' diag(weight) X, after the first row and column of `out`, whose zeros it replaces."""
     for i in range(len(weight)):
         if weight[i] == 0:
             continue
-        for e in range(starts[i], starts[i + 1]):
-            row, scaled = half[columns[e]], weight[i] * values[e]
+        for e in range(starts[i], starts[i + 1]):  # Each pair once, in any order of the columns.
+            row, scaled = out[columns[e] + 1, 1:], weight[i] * values[e]
             row[columns[e]] += 0.5 * scaled * values[e]
             for f in range(starts[i], e):
                 row[columns[f]] += scaled * values[f]
+    for left in range(0, len(out), 16):  # A narrow band of columns stays in cache.
+        for j in range(left, len(out)):
+            for k in range(left, min(left + 16, j + 1)):
+                out[j, k] = out[k, j] = out[j, k] + out[k, j]
 
 
 @kernel
@@ -179,7 +185,7 @@ def _add_column_sums(
             flat[j + np.uint64(1)] += w * x * x
             row_largest = x * x if x * x > row_largest else row_largest
         largest = max(largest, row_largest)
-    return float(np.sqrt(largest))
+    return largest
 
 
 @kernel

@@ -8,12 +8,14 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from lineal.engine.arrays import Floats, Indices
+from lineal.engine.arrays import Floats, Indices, Reals
+from lineal.engine.intrinsics import prefetch
 from lineal.engine.jit import flat_kernel, inlined, inlined_methods
-from lineal.engine.matrices.lines import Lines, add_dots, add_lines
+from lineal.engine.matrices.lines import Factors, Lines, add_dots, add_lines
+from lineal.engine.simd import LANES, add_to, lane, load, with_lane, zeros
 
-# This many sums for each output stay in cache while rows are added to them.
-_BAND = 2048
+# Memory serves this many columns at a time without a stall.
+_COLUMNS_AT_ONCE = 8
 # In place of a total that is not wanted.
 NOTHING = np.empty(0)
 
@@ -40,30 +42,36 @@ class Tiles(Protocol):
 class Strided(NamedTuple):
     """Dense rows, or dense columns, `stride` apart. Coefficients are stored output by output."""
 
-    values: Floats
+    values: Reals
     stride: int
     n_columns: int
     by_rows: bool
 
     def predict_tile(self, start: int, stop: int, coef: Floats, z: Floats) -> None:
-        p, rows, tile = self.n_columns, stop - start, z.reshape(z.size)
+        p, rows, stride = self.n_columns, stop - start, self.stride
+        tile = Lines(z, 0, z.shape[1], len(z), rows)
         if self.by_rows:
-            lines = Lines(self.values[start * self.stride :], self.stride, rows, p)
-            add_dots(lines, Lines(coef, p, len(z), p), tile, z.shape[1])
-        else:
-            lines = Lines(self.values[start:], self.stride, p, rows)
-            add_lines(lines, coef, p, Lines(tile, z.shape[1], len(z), rows))
+            for i in range(0, rows, 4):
+                prefetch(self.values, (stop + i) * stride, min(4 * stride, 1024))
+                lines = Lines(self.values, (start + i) * stride, stride, min(4, rows - i), p)
+                add_dots(lines, Lines(coef, 0, p, len(z), p), Lines(z, i, z.shape[1], len(z), rows))
+            return
+        for j in range(0, p, _COLUMNS_AT_ONCE):
+            lines = Lines(
+                self.values, j * stride + start, stride, min(_COLUMNS_AT_ONCE, p - j), rows
+            )
+            add_lines(lines, Factors(coef, j, 1, p), tile)
 
     def gather_tile(self, start: int, stop: int, z: Floats, total: Floats) -> None:
-        p, rows, tile = self.n_columns, stop - start, z.reshape(z.size)
-        if not self.by_rows:
-            lines = Lines(self.values[start:], self.stride, p, rows)
-            add_dots(lines, Lines(tile, z.shape[1], len(z), rows), total, p)
-            return
-        for left in range(0, p, _BAND):
-            band = min(_BAND, p - left)
-            lines = Lines(self.values[start * self.stride + left :], self.stride, rows, band)
-            add_lines(lines, tile, z.shape[1], Lines(total[left:], p, len(z), band))
+        p, rows, stride = self.n_columns, stop - start, self.stride
+        sums = Lines(total, 0, p, len(z), p)
+        if self.by_rows:
+            for i in range(0, rows, 32):
+                lines = Lines(self.values, (start + i) * stride, stride, min(32, rows - i), p)
+                add_lines(lines, Factors(z, i, 1, z.shape[1]), sums)
+        else:
+            lines = Lines(self.values, start, stride, p, rows)
+            add_dots(lines, Lines(z, 0, z.shape[1], len(z), rows), sums)
 
 
 @inlined_methods
@@ -75,23 +83,35 @@ class Compressed(NamedTuple):
     values: Floats
 
     def predict_tile(self, start: int, stop: int, coef: Floats, z: Floats) -> None:
-        starts, columns, values = self.starts, self.columns, self.values
-        width = np.uint64(len(z))
+        starts, columns, values, width = self.starts, self.columns, self.values, len(z)
         for i in range(start, stop):
-            for k in range(width):
+            if width == 1:
                 dot = 0.0
                 for e in range(starts[i], starts[i + 1]):
-                    dot += values[e] * coef[columns[e] * width + k]
-                z[k, i - start] += dot
+                    dot += values[e] * coef[columns[e]]
+                z[0, i - start] += dot
+                continue
+            for k in range(0, width, LANES):
+                dots = zeros(z)
+                for e in range(starts[i], starts[i + 1]):
+                    dots += values[e] * load(coef, columns[e] * width + k, width - k)
+                for place in range(min(LANES, width - k)):
+                    z[k + place, i - start] += lane(dots, place)
 
     def gather_tile(self, start: int, stop: int, z: Floats, total: Floats) -> None:
-        starts, columns, values = self.starts, self.columns, self.values
-        width = np.uint64(len(z))
+        starts, columns, values, width = self.starts, self.columns, self.values, len(z)
         for i in range(start, stop):
-            for k in range(width):
-                factor = z[k, i - start]
+            if width == 1:
+                factor = z[0, i - start]
                 for e in range(starts[i], starts[i + 1]):
-                    total[columns[e] * width + k] += values[e] * factor
+                    total[columns[e]] += values[e] * factor
+                continue
+            for k in range(0, width, LANES):
+                factors = zeros(z)
+                for place in range(min(LANES, width - k)):
+                    factors = with_lane(factors, place, z[k + place, i - start])
+                for e in range(starts[i], starts[i + 1]):
+                    add_to(total, columns[e] * width + k, width - k, values[e] * factors)
 
 
 @flat_kernel

@@ -148,5 +148,5 @@ def _representative_sample(problem: Problem, n_points: int) -> Problem | None:
     for part, whole in (moments.x, problem.moments.x), (moments.y, problem.moments.y):
         if (np.abs(part.variance - whole.variance) > 0.5 * whole.variance).any():
             return None
-    deviation = np.sqrt(moments.x.variance)
+    deviation = moments.x.deviation
     return replace(problem, rows=rows, raw_rows=rows, moments=moments, deviation=deviation)

@@ -21,7 +21,7 @@ class EachOutput(NamedTuple):
     def differentiate(
         self, size: int, y: Floats, weight: Floats, z: Floats, slopes: Floats
     ) -> float:
-        """Write the weighted slopes, and return the weighted sum of the losses."""
+        """Write the weighted slopes, and return the weighted sum of the losses. z may be lost."""
         total = 0.0
         for k in range(len(z)):
             for r in range(size):
@@ -42,13 +42,10 @@ class AllOutputs(NamedTuple):
     def differentiate(
         self, size: int, y: Floats, weight: Floats, z: Floats, slopes: Floats
     ) -> float:
-        total = 0.0
-        for r in range(size):
-            total += weight[r] * self.loss.value_and_probabilities(y[r], z[:, r], slopes[:, r])
-            slopes[int(y[r]), r] -= 1.0
-            for k in range(len(z)):
-                slopes[k, r] *= weight[r]
-        return total
+        for k in range(len(z)):
+            for r in range(size):
+                slopes[k, r] = z[k, r]
+        return self.loss.value_and_slopes(y[:size], weight, slopes, z)
 
 
 BatchLoss = EachOutput | AllOutputs
@@ -60,7 +57,7 @@ def over_batch(loss: RowLoss) -> BatchLoss:
 
 def loss_and_slopes(loss: RowLoss, y: Floats, weight: Floats, z: Floats) -> tuple[float, Floats]:
     """`differentiate`, for callers outside kernels."""
-    z = np.ascontiguousarray(z, dtype=np.float64)
+    z = np.array(z, dtype=np.float64, order="C")
     slopes = np.empty(z.shape)
     return _differentiate(over_batch(loss), read_only(y), read_only(weight), z, slopes), slopes
 

@@ -1,0 +1,111 @@
+"""[1 X]' diag(weight) [1 X extra], for a dense X.
+
+Rows that have weight are copied to a panel, times the root of that weight, and the panel is
+multiplied by itself while it is in cache. The one copy also settles X's layout and precision.
+Up to some hundreds of columns this is about twice as fast as BLAS, which copies everything again.
+"""
+
+import math
+
+import numpy as np
+
+from lineal.engine.arrays import Floats, Indices, read_only
+from lineal.engine.intrinsics import prefetch
+from lineal.engine.jit import flat_kernel, inlined
+from lineal.engine.matrices.lines import Factors, Lines, add_to_group
+from lineal.engine.matrices.sweep import Strided
+from lineal.engine.simd import LANES, item, load64, store
+
+# Past this many columns the sums outgrow the cache, and BLAS's blocking repays its copies.
+_MOST_COLUMNS = 320
+_DEPTH, _DEPTH_FOR_BLAS = 96, 2048
+# Sums over this many panels are kept apart from the total, so that rounding errors pile up less.
+_PANELS_PER_SUM = 64
+_AHEAD_ENTRIES = 1024
+_NO_COLUMNS = np.empty((0, 0))
+
+
+def products(X: Strided, weight: Floats, extra: Floats | None) -> Floats:
+    extra = _NO_COLUMNS if extra is None else extra
+    size = 1 + X.n_columns
+    width = size + extra.shape[1]
+    given = X, read_only(weight), read_only(np.ascontiguousarray(extra))
+    if size > _MOST_COLUMNS:
+        return _by_blas(given, size, width)
+    # Rows an odd number of cache lines apart do not compete for the same places in the cache.
+    stride, out = 8 * (-(-width // 8) | 1), np.zeros((size, width))
+    room = np.empty((_DEPTH + size) * stride + 8)
+    _add_products(*given, np.empty(_DEPTH, np.intp), room, stride, out)
+    return out
+
+
+def _by_blas(given: tuple[Strided, Floats, Floats], size: int, width: int) -> Floats:
+    n_rows = len(given[1])
+    rows = np.empty(min(n_rows, _DEPTH_FOR_BLAS), np.intp)
+    panel, start, out = np.empty((len(rows), width)), 0, None
+    with np.errstate(invalid="ignore", over="ignore"):
+        while out is None or start < n_rows:
+            start, count = _fill_whole(*given, start, rows, panel.ravel(), width)
+            part = panel[:count]
+            product = (part if width < 2 * size else part[:, :size]).T @ part
+            out = product[:size] if out is None else np.add(out, product[:size], out=out)
+    return out
+
+
+@flat_kernel
+def _add_products(
+    X: Strided, weight: Floats, extra: Floats, rows: Indices, room: Floats, stride: int, out: Floats
+) -> None:
+    size, width = out.shape
+    panel = room[-(np.int64(room.ctypes.data) // 8) % 8 :]  # It starts on a cache line.
+    upper, start = panel[_DEPTH * stride :], 0
+    while start < len(weight):
+        for at in range(0, size * stride, LANES):
+            store(upper, at, LANES, load64(upper, at, 0))
+        for _ in range(_PANELS_PER_SUM):
+            start, count = _fill(X, weight, extra, start, rows, panel, stride)
+            for i in range(0, size if count else 0, 8):
+                lines = Lines(panel, i, stride, count, width - i)
+                sums = Lines(upper, i * stride + i, stride, size - i, width - i)
+                add_to_group(lines, Factors(panel, i, stride, 1), sums, 0, 8, 1)
+        for i in range(size):
+            for j in range(width):
+                out[i, j] += item(upper, min(i, j) * stride + max(i, j))
+
+
+@inlined
+def _fill(
+    X: Strided, weight: Floats, extra: Floats, start: int, rows: Indices, panel: Floats, stride: int
+) -> tuple[int, int]:
+    """Fill the panel from row `start` on. Returns the next row to read, and the rows filled."""
+    count, p = 0, X.n_columns
+    while start < len(weight) and count < len(rows):
+        rows[count] = start
+        count += item(weight, start) != 0
+        start += 1
+    for t in range(count):
+        i, at = rows[t], t * stride
+        root = item(weight, i)
+        root = panel[at] = root if root == 1 else math.sqrt(root)
+        if X.by_rows:
+            prefetch(
+                X.values, (i + _AHEAD_ENTRIES // (p + 1) + 1) * X.stride, min(p, _AHEAD_ENTRIES)
+            )
+            for j in range(0, p, LANES):
+                store(panel, at + 1 + j, p - j, root * load64(X.values, i * X.stride + j, p - j))
+        k = extra.shape[1]
+        for j in range(0, k, LANES):
+            store(panel, at + 1 + p + j, k - j, root * load64(extra, i * k + j, k - j))
+    for j in range(0 if X.by_rows else p):
+        prefetch(X.values, j * X.stride + start, min(count, _DEPTH))
+        for t in range(count):
+            value = item(panel, t * stride) * item(X.values, j * X.stride + item(rows, t))
+            panel[np.uint64(t * stride + 1 + j)] = value
+    return start, count
+
+
+@flat_kernel
+def _fill_whole(
+    X: Strided, weight: Floats, extra: Floats, start: int, rows: Indices, panel: Floats, stride: int
+) -> tuple[int, int]:
+    return _fill(X, weight, extra, start, rows, panel, stride)
