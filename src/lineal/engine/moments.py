@@ -4,11 +4,13 @@ import functools
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lineal.engine.arrays import Floats, Indices, read_only
-from lineal.engine.jit import exact_kernel, flat_kernel
+from lineal.engine.caching import cached
+from lineal.engine.jit import exact_inlined, exact_kernel, flat_kernel
 from lineal.engine.losses import Loss, Softmax
 from lineal.engine.matrices.rows import Block
 
@@ -20,21 +22,20 @@ _CONSTANT = 1e-11
 _VANISHING = 1e-280
 
 
+class _Description(NamedTuple):
+    mean: Floats
+    deviation: Floats
+    is_off_centre: bool
+    unusable: int
+
+
+@dataclass
 class Sums:
-    """Weighted sums and sums of squares of some columns, and what they say about each.
+    """Weighted sums and sums of squares of some columns."""
 
-    `advisable_shift` is the mean of each column that is too far from 0 for these sums, and else 0.
-    `unusable` is the first column whose squares are not finite or have underflowed, or else -1.
-    """
-
-    def __init__(self, weight: float, values: Floats, squares: Floats) -> None:
-        self.weight, self.values, self.squares = weight, values, squares
-        out = np.empty((5, len(values)))
-        self.is_off_centre, self.unusable = _describe(
-            weight, read_only(values), read_only(squares), out
-        )
-        self.mean, self.mean_square, self.variance = out[0], out[1], out[2]
-        self.deviation, self.advisable_shift = out[3], out[4]
+    weight: float
+    values: Floats
+    squares: Floats
 
     @staticmethod
     def total(parts: "Sequence[Sums]") -> "Sums":
@@ -43,6 +44,45 @@ class Sums:
 
     def take(self, columns: Indices | slice) -> "Sums":
         return Sums(self.weight, self.values[columns], self.squares[columns])
+
+    @cached
+    def _description(self) -> _Description:
+        mean, deviation = np.empty(len(self.values)), np.empty(len(self.values))
+        flags = _describe(self.weight, self.values, self.squares, mean, deviation)
+        return _Description(mean, deviation, *flags)
+
+    @property
+    def mean(self) -> Floats:
+        return self._description.mean
+
+    @property
+    def mean_square(self) -> Floats:
+        return self.squares / self.weight
+
+    @property
+    def deviation(self) -> Floats:
+        return self._description.deviation
+
+    @property
+    def variance(self) -> Floats:
+        return np.square(self.deviation)
+
+    @property
+    def is_off_centre(self) -> bool:
+        """Whether some column is too far from zero for these sums."""
+        return self._description.is_off_centre
+
+    @property
+    def advisable_shift(self) -> Floats:
+        """The mean of each such column, and 0 for the others."""
+        if not self.is_off_centre:
+            return np.zeros(len(self.values))
+        return np.where(_is_far(self.mean, self.mean_square), self.mean, 0.0)
+
+    @property
+    def unusable(self) -> int:
+        """The first column whose squares are not finite or have underflowed, or else -1."""
+        return self._description.unusable
 
 
 @dataclass
@@ -105,7 +145,7 @@ def measure(block: Block, loss: Loss, with_gram: bool) -> Moments:
     out = np.zeros((3, n_columns))
     for chunk in block.chunks():
         chunk.X.add_column_sums(chunk.weight, out)
-    return Moments(Sums(y.weight, out[0], out[1]), y, extent=np.sqrt(out[2]))
+    return Moments(Sums(y.weight, out[0], out[1]), y, extent=np.sqrt(out[2], out=out[2]))
 
 
 def gram_rows(n_columns: int) -> int:
@@ -141,17 +181,22 @@ def _sum_targets(targets: Floats, weight: Floats, out: Floats) -> float:
 
 
 @exact_kernel
-def _describe(weight: float, values: Floats, squares: Floats, out: Floats) -> tuple[bool, int]:
+def _describe(
+    weight: float, values: Floats, squares: Floats, means: Floats, deviations: Floats
+) -> tuple[bool, int]:
     off_centre, unusable = False, -1
     for j in range(len(values)):
         mean, mean_square = values[j] / weight, squares[j] / weight
         variance = mean_square - mean * mean
-        variance = 0.0 if variance <= _CONSTANT * mean_square else variance
-        far = mean * mean * (1 + _OFF_CENTRE**-2) > mean_square
-        out[0, j], out[1, j], out[2, j] = mean, mean_square, variance
-        out[3, j], out[4, j] = math.sqrt(variance), mean if far else 0.0
-        off_centre |= far
+        means[j] = mean
+        deviations[j] = 0.0 if variance <= _CONSTANT * mean_square else math.sqrt(variance)
+        off_centre |= _is_far(mean, mean_square)
         vanishing = mean_square < _VANISHING and (values[j] != 0 or squares[j] != 0)
         if unusable < 0 and (vanishing or not math.isfinite(squares[j])):
             unusable = j
     return off_centre, unusable
+
+
+@exact_inlined
+def _is_far(mean: Any, mean_square: Any) -> Any:
+    return mean * mean * (1 + _OFF_CENTRE**-2) > mean_square

@@ -86,7 +86,7 @@ class Problem:
         if moments.x.weight == 0:
             return None
         for own, whole in (moments.x, self.moments.x), (moments.y, self.moments.y):
-            if own.is_off_centre and own.advisable_shift[whole.variance > 0].any():
+            if own.is_off_centre and own.advisable_shift[whole.deviation > 0].any():
                 return None
         return self._with_rows(reweight, moments=moments, deviation=moments.x.deviation)
 
@@ -140,7 +140,7 @@ class Problem:
     def scale(self) -> Floats:
         """0 marks a column that is constant or excluded, and whose coefficient stays 0."""
         spread = self.deviation if self.fit_intercept else np.sqrt(self.moments.x.mean_square)
-        return spread * self.included
+        return spread if self.included.all() else spread * self.included
 
     @cached
     def units(self) -> Floats:

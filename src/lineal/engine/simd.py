@@ -133,7 +133,8 @@ def totals(typing_context: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
             return builder.fadd(*halves)
 
         count = a.count
-        sums = paired(paired(*arguments[:2], count), paired(*arguments[2:], count), count)
+        first, second, third, fourth = arguments
+        sums = paired(paired(first, second, count), paired(third, fourth, count), count)
         while (count := count // 2) >= 4:
             sums = paired(sums, sums, count)
         return sums
