@@ -25,8 +25,10 @@ def left_out_errors(X, y, weight, penalty, fit_intercept):
 @pytest.mark.parametrize("fit_intercept", [True, False])
 @pytest.mark.parametrize("weigh", [np.ones, weights, counts])
 @pytest.mark.parametrize("storage", [np.asarray, scipy.sparse.csr_array])
-def test_errors_equal_brute_force(shape, fit_intercept, weigh, storage):
-    (X, y), weight, factor = sample(*shape), weigh(shape[0]), np.arange(shape[1]) ** 0.5
+@pytest.mark.parametrize("least_factor", [0, 1])
+def test_errors_equal_brute_force(shape, fit_intercept, weigh, storage, least_factor):
+    (X, y), weight = sample(*shape), weigh(shape[0])
+    factor = least_factor + np.arange(shape[1]) ** 0.5
     options = {"fit_intercept": fit_intercept, "penalty_factor": factor}
     search = lineal.RidgeCV(ALPHAS, store_cv_results=True, **options).fit(storage(X), y, weight)
     squares = (
@@ -37,6 +39,30 @@ def test_errors_equal_brute_force(shape, fit_intercept, weigh, storage):
     assert_allclose(search.cv_scores_, [-means], rtol=1e-6)
     assert search.alpha_ == ALPHAS[means.argmin()]
     assert_allclose(search.coef_, lineal.Ridge(search.alpha_, **options).fit(X, y, weight).coef_)
+
+
+@pytest.mark.parametrize("shape", [(150, 6), (20, 70)])
+@pytest.mark.parametrize("least_factor", [0, 1])
+def test_several_targets_each_get_their_own_errors_and_path(shape, least_factor):
+    (X, y), weight = sample(*shape), weights(shape[0])
+    X, Y = X + 100, np.column_stack([y, 1000 + sample(*shape, seed=1)[1]])
+    options = {"penalty_factor": least_factor + np.arange(shape[1]) ** 0.5}
+    search = lineal.RidgeCV(ALPHAS, store_cv_results=True, **options).fit(X, Y, weight)
+    for point, alpha in enumerate(ALPHAS):
+        penalty, ridge = alpha * options["penalty_factor"], lineal.Ridge(alpha, **options)
+        errors = left_out_errors(X - 100, Y, weight, penalty, True)
+        assert_allclose(search.cv_results_[..., point], errors**2, rtol=1e-5, atol=1e-8)
+        assert_allclose(search.coef_path_[point], ridge.fit(X, Y, weight).coef_, atol=1e-8)
+        assert_allclose(search.intercept_path_[point], ridge.intercept_, atol=1e-6)
+
+
+@pytest.mark.parametrize("alpha", [1.0, 1e-6])
+def test_wide_errors_with_repeated_rows(alpha):
+    X, y = sample(20, 70)
+    X[10:15] = X[:5]
+    expected = left_out_errors(X, y, np.ones(20), np.full(70, alpha), True) ** 2
+    search = lineal.RidgeCV([alpha], store_cv_results=True).fit(X, y)
+    assert_allclose(search.cv_results_[:, 0], expected, rtol=1e-4)
 
 
 @pytest.mark.parametrize("shape", [(20, 25), (20, 70)])

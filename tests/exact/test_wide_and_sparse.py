@@ -1,5 +1,6 @@
 """Each method that the data's shape can choose, and the memory that sparse data takes."""
 
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -91,6 +92,62 @@ def test_bounds_and_unpenalised_columns(name, shape, positive):
     X, y = SHAPES[shape](classes)
     model.set_params(penalty_factor=np.arange(X.shape[1]) > 1)
     assert violation(model.fit(X, y), X, y) < 1e-7
+
+
+@pytest.mark.parametrize("name", ["ols", "ridge"])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("n_columns", [60, 200])
+def test_wide_fits_equal_those_of_the_singular_values(name, fit_intercept, n_columns):
+    (X, y), weight = sample(60, n_columns), weights(60)
+    Y, root = np.column_stack([y, y**2]), np.sqrt(weight)[:, None]
+    model = make(name, fit_intercept=fit_intercept)[0].fit(X, Y, weight)
+    A, B = (root * (Z - fit_intercept * np.average(Z, 0, weight)) for Z in (X, Y))
+    left, values, right = np.linalg.svd(A, full_matrices=False)
+    inverse = values / (values**2 + getattr(model, "alpha", 0)) * (values > 1e-10)
+    assert model.solver_ == "smaller-side cholesky"
+    assert_allclose(model.coef_, B.T @ left * inverse @ right, atol=1e-11 * abs(model.coef_).max())
+    if name == "ols":
+        assert model.rank_ == 60 - fit_intercept
+        assert_allclose(model.singular_, values, rtol=1e-7, atol=1e-10)
+
+
+@pytest.fixture(scope="module")
+def many_sparse_columns():
+    return sparse_sample(6000, 900, 8)
+
+
+@pytest.mark.parametrize(("n_targets", "fit_intercept"), [(1, True), (2, False), (3, True)])
+def test_independent_sparse_columns_reach_rounding_error(
+    many_sparse_columns, n_targets, fit_intercept
+):
+    (X, y), weight = many_sparse_columns, weights(6000)
+    Y = np.column_stack([y, 1e-9 * y**2, np.full(6000, 0.7)])[:, :n_targets]
+    model = make("ols", fit_intercept=fit_intercept)[0].fit(X, Y, weight)
+    A = scipy.sparse.hstack([X, np.ones((6000, int(fit_intercept)))])
+    expected = np.linalg.solve((A.T * weight @ A).toarray(), A.T * weight @ Y)
+    assert (model.solver_, model.rank_) == ("cg", 900)
+    assert (abs(model.coef_ - expected[:900].T).max(axis=1) < 1e-11 * abs(Y).max(axis=0)).all()
+
+
+def test_singular_values_are_those_of_the_rows_as_they_were_fitted(many_sparse_columns):
+    X, y = many_sparse_columns
+    given = X.copy()
+    model = make("ols", fit_intercept=False)[0].fit(given, y)
+    given.data[:] = 0
+    assert model.solver_ == "cg"
+    expected = np.sqrt(np.linalg.eigvalsh((X.T @ X).toarray()))[::-1]
+    assert_allclose(pickle.loads(pickle.dumps(model)).singular_, expected)
+
+
+@pytest.mark.parametrize(("difference", "rank"), [(0, 900), (1e-3, 901)])
+def test_one_twin_among_many_sparse_columns_is_noticed(many_sparse_columns, difference, rank):
+    X, y = many_sparse_columns
+    twin = 4 * X[:, [7]]
+    twin.data[0] += difference
+    model = make("ols")[0].fit(scipy.sparse.hstack([X, twin]), y)
+    assert model.rank_ == rank
+    assert model.solver_ != "cg"
+    assert difference or model.coef_[-1] == pytest.approx(4 * model.coef_[7])
 
 
 def test_large_sparse_least_squares_reaches_the_optimum():

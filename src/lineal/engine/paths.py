@@ -14,12 +14,19 @@ from lineal.engine.matrices.rows import Rows
 from lineal.engine.penalty import Penalty, Terms
 from lineal.engine.problem import Problem
 from lineal.engine.solution import Effort, Gap, Solution, Trouble
-from lineal.engine.solvers import bases, costs, gram, least_squares, newton, working_set
-from lineal.engine.solvers.factor import factorise
-from lineal.engine.solvers.least_squares import Spectrum
-
-# Columns with a larger condition number than this are whitened before Newton's method sees them.
-_WHITEN_ABOVE = 1e6
+from lineal.engine.solvers import (
+    bases,
+    costs,
+    gram,
+    least_squares,
+    newton,
+    sparse_least_squares,
+    working_set,
+)
+from lineal.engine.solvers.dual import Dual
+from lineal.engine.solvers.factor import BENIGN_CONDITION, factorise
+from lineal.engine.solvers.row_space import RowSpace
+from lineal.engine.solvers.spectrum import Spectrum
 
 
 def prepare(
@@ -33,12 +40,12 @@ def prepare(
 def wants_gram(rows: Rows, loss: Loss, penalty: Penalty, strengths: Floats) -> bool:
     if not isinstance(loss, Squared):
         return False
-    smooth = not penalty.positive and (penalty.l1_ratio == 0 or not strengths.any())
-    if smooth:
-        return not costs.is_wide(rows) and costs.factor_repays(
-            rows, len(strengths), bool(strengths.all())
-        )
-    return not costs.needs_working_set(rows, 1, len(strengths), quadratic=True)
+    if penalty.positive or (penalty.l1_ratio > 0 and np.count_nonzero(strengths)):
+        return not costs.needs_working_set(rows, 1, len(strengths), quadratic=True)
+    penalised = np.count_nonzero(strengths) == len(strengths)
+    if costs.is_wide(rows) or (not penalised and costs.iterating_to_rounding_repays(rows)):
+        return False
+    return costs.factor_repays(rows, len(strengths), penalised)
 
 
 def solve_path(
@@ -68,11 +75,7 @@ def strongest_pull(problem: Problem, terms: Terms, effort: Effort) -> float:
 def _solve(
     problem: Problem, terms: Terms, strengths: Floats, start: Floats | None, effort: Effort
 ) -> Iterator[Solution]:
-    finds_rank = terms.is_smooth and problem.moments.gram is not None
-    constant_target = not problem.target_spread.any() and (
-        problem.fit_intercept or problem.is_quadratic
-    )
-    if (constant_target or (problem.is_quadratic and not problem.scale.any())) and not finds_rank:
+    if _is_constant(problem) and not _finds_rank(problem, terms):
         constant = Solution(problem.to_coef(problem.null_theta), Gap(0.0, 0.0), 1, "constant")
         return iter([constant] * len(strengths))
     if costs.is_sparse(problem.rows) and 2 * np.count_nonzero(problem.scale) < len(problem.scale):
@@ -86,6 +89,21 @@ def _solve(
     ):
         return working_set.solve_path(_solve_narrow, problem, terms, strengths, start, effort)
     return _solve_narrow(problem, terms, strengths, start, effort)
+
+
+def _is_constant(problem: Problem) -> bool:
+    if not np.count_nonzero(problem.target_spread):
+        return problem.fit_intercept or problem.is_quadratic
+    return problem.is_quadratic and not np.count_nonzero(problem.scale)
+
+
+def _finds_rank(problem: Problem, terms: Terms) -> bool:
+    return terms.is_smooth and (problem.moments.gram is not None or _iterates_first(problem, terms))
+
+
+def _iterates_first(problem: Problem, terms: Terms) -> bool:
+    unmeasured = problem.is_quadratic and problem.moments.gram is None
+    return unmeasured and not terms.l2.any() and costs.iterating_to_rounding_repays(problem.rows)
 
 
 def _solve_live_columns(
@@ -116,9 +134,23 @@ def _solve_narrow(
 def _solve_smooth(
     problem: Problem, terms: Terms, strengths: Floats, start: Floats | None, effort: Effort
 ) -> Iterator[Solution]:
-    rows, penalised = problem.rows, bool(terms.l2.any())
-    if costs.is_wide(rows) and costs.inner_products_repay(rows, len(strengths), penalised):
-        basis = bases.smaller_side(problem, terms, float(strengths.min()))
+    if costs.is_wide(problem.rows):
+        return _solve_wide(problem, terms, strengths, start, effort)
+    if _iterates_first(problem, terms) and (found := sparse_least_squares.solve(problem, effort)):
+        return iter([found] * len(strengths))
+    return _solve_tall(problem, terms, strengths, start, effort)
+
+
+def _solve_wide(
+    problem: Problem, terms: Terms, strengths: Floats, start: Floats | None, effort: Effort
+) -> Iterator[Solution]:
+    rows, penalised, space = problem.rows, bool(terms.l2.any()), None
+    if problem.is_quadratic and len(strengths) == 1 and costs.dual_repays(rows, penalised):
+        space = RowSpace.of(problem, terms)
+        if (dual := Dual.of(space)) and (solution := dual.solve(float(strengths[0]), effort)):
+            return iter([solution])
+    if costs.inner_products_repay(rows, len(strengths), penalised):
+        basis = bases.smaller_side(space or RowSpace.of(problem, terms), float(strengths.min()))
         if basis is not None:
             solutions = _solve_tall(basis.problem, basis.terms, strengths, None, effort)
             return (_restored(solution, basis, "smaller-side", effort) for solution in solutions)
@@ -128,7 +160,7 @@ def _solve_smooth(
 def _solve_tall(
     problem: Problem, terms: Terms, strengths: Floats, start: Floats | None, effort: Effort
 ) -> Iterator[Solution]:
-    rows, penalised = problem.rows, bool(terms.l2.any())
+    rows, penalised = problem.rows, bool(np.count_nonzero(terms.l2))
     can_factor = costs.can_factor(rows, penalised)
     if problem.is_quadratic:
         if problem.moments.gram is not None or costs.factor_repays(rows, len(strengths), penalised):
@@ -155,8 +187,8 @@ def _solve_factored(
     if problem.is_quadratic:
         return least_squares.solve(problem, l2, effort)
     factor = factorise(problem, l2)
-    if factor.condition > _WHITEN_ABOVE or l2.any():
-        basis = bases.whitened(problem, Spectrum.whitening(problem, l2, 1.0, np.inf))
+    if factor.condition > BENIGN_CONDITION or l2.any():
+        basis = bases.whitened(problem, Spectrum.whitening(factor, l2, 1.0, np.inf))
         solution = next(newton.solve_path(basis.problem, basis.terms, once, None, effort))
         solution = _restored(solution, basis, "whitened", effort)
     else:
@@ -185,8 +217,8 @@ def _solve_each_target(
 
 
 def _restored(solution: Solution, basis: bases.Basis, name: str, effort: Effort) -> Solution:
-    problem, coef = basis.original, basis.restore(solution.coef)
-    slopes, culprits = problem.to_theta(coef)[1:], solution.culprits
+    problem, slopes, culprits = basis.original, basis.restore(solution.coef[1:]), solution.culprits
+    coef = problem.to_coef(np.concatenate([solution.coef[:1], slopes]))
     if culprits:
         pulls = np.abs(slopes).max(axis=1)
         culprits = tuple(np.flatnonzero(pulls > 0.05 * pulls.max()).tolist())

@@ -8,6 +8,7 @@ import scipy.sparse
 
 from lineal.engine.arrays import Floats
 from lineal.engine.solution import Solution
+from lineal.engine.solvers.sparse_least_squares import deferred_root
 from lineal.estimators.exact import ExactModel
 from lineal.estimators.predictions import LinearRegressor
 from lineal.estimators.training import Training, regression_rows
@@ -75,7 +76,7 @@ class LinearRegression(ExactRegressor):
         root, count = self._spread
         if root is None:
             return None
-        values = np.linalg.svdvals(root)[:count]
+        values = np.linalg.svdvals(root() if callable(root) else root)[:count]
         return np.pad(values, (0, count - len(values)))
 
     def __getstate__(self) -> dict[str, Any]:
@@ -86,8 +87,9 @@ class LinearRegression(ExactRegressor):
         return state
 
     def _adopt(self, solution: Solution, training: Training) -> None:
-        self.rank_ = solution.rank
-        self._spread = solution.root, min(training.rows.size.rows, training.rows.n_columns)
+        self.rank_, rows = solution.rank, training.rows
+        root = deferred_root(rows, self.fit_intercept) if solution.method == "cg" else solution.root
+        self._spread = root, min(rows.size.rows, rows.n_columns)
         super()._adopt(solution, training)
 
 

@@ -9,14 +9,16 @@ from sklearn.metrics import check_scoring
 from lineal.engine import grids
 from lineal.engine.arrays import Floats
 from lineal.engine.folds import Trial
-from lineal.engine.leave_one_out import is_affordable, leave_one_out
+from lineal.engine.leave_one_out import LeaveOneOut, is_affordable
 from lineal.engine.penalty import Penalty
-from lineal.engine.problem import Problem
 from lineal.engine.solution import Gap, Solution
 from lineal.estimators.cautions import warn
 from lineal.estimators.linear import ExactRegressor, SparseRegressor
 from lineal.estimators.training import Training, regression_rows
 from lineal.estimators.tuning import Curve, TunedModel, as_grid, stacked
+from lineal.progress import progress_bar
+
+_UNMEASURED = Gap(np.nan, np.nan)
 
 
 class RidgeCV(ExactRegressor, TunedModel):
@@ -52,17 +54,13 @@ class RidgeCV(ExactRegressor, TunedModel):
             training = regression_rows(self, X, y, sample_weight)
             grid = None if self.alphas is None else np.array(self.alphas, np.float64, ndmin=1)
             if self._leaves_one_out(training, groups):
-                problem, curves = self._leave_one_out(training, grid)
+                with progress_bar(f"Tuning {type(self).__name__}", bool(self.verbose)) as advance:
+                    self._fit_leaving_one_out(training, grid)
+                    advance(1, 1)
             else:
                 problem, curves = self._cross_validate(training, grid, 0.0, self.cv, groups)
-            curve, point = self._choose(curves, training)
-            self.alphas_, self.alpha_ = curve.strengths, float(curve.strengths[point])
-            if self.alpha_per_target and problem.shape[1] > 1:
-                self._choose_per_target(problem, training)
-            else:
+                self._choose_alpha(curves, training)
                 self._adopt(self._solve(problem, self._penalty(0.0), self.alpha_), training)
-            if self.store_cv_results:
-                self._store_results(problem, training, self.alphas_ if grid is None else grid)
         return self
 
     def _leaves_one_out(self, training: Training, groups: Any) -> bool:
@@ -83,49 +81,61 @@ class RidgeCV(ExactRegressor, TunedModel):
             warn(f"{message} Pass cv to choose the folds yourself.")
         return self.cv is None and possible
 
-    def _leave_one_out(self, training: Training, grid: Any) -> tuple[Problem, list[Curve]]:
+    def _choose_alpha(self, curves: list[Curve], training: Training) -> None:
+        curve, point = self._choose(curves, training)
+        self.alphas_, self.alpha_ = curve.strengths, float(curve.strengths[point])
+
+    def _fit_leaving_one_out(self, training: Training, grid: Floats | None) -> None:
         if training.rows.size.rows < 2:
             raise ValueError("Leave-one-out needs two rows or more, but there is 1 sample.")
         if grid is not None and grid.min() <= 0:
             raise ValueError("Leave-one-out needs alphas above 0. Pass cv to try alpha=0.")
-        problem = self._prepare(training, self._penalty(0.0), np.ones(100))
+        if not self._scores_natively and self.rule == "1se":
+            raise ValueError("rule='1se' with a scorer of your own needs folds. Pass cv.")
+        penalty = self._penalty(0.0)
+        problem = self._prepare(training, penalty, np.ones(100))
+        search = LeaveOneOut(problem, penalty.terms(problem))
 
         def run(penalty: Penalty, strengths: Floats, start: Floats | None) -> Trial:
-            scores, errors, coefs = self._scores_by_target(problem, training, strengths)
-            path = [Solution(coef, Gap(np.nan, np.nan), 1, "eigen") for coef in coefs]
-            return Trial(scores.mean(axis=0, keepdims=True), errors.mean(axis=0), path, [])
+            scores, errors, coefs = self._scores_by_target(search, training, strengths)
+            path = [Solution(coef, _UNMEASURED, 1, "eigen") for coef in coefs]
+            shares = np.full(problem.shape[1], 1 / problem.shape[1])
+            return Trial((scores @ shares)[None], errors @ shares, path, [])
 
-        return problem, [self._curve(problem, 0.0, grid, run)]
+        self._choose_alpha([self._curve(problem, 0.0, grid, run)], training)
+        if self.alpha_per_target and problem.shape[1] > 1:
+            self._choose_per_target(search, training)
+        else:
+            self._adopt(search.solve(self.alpha_, self._effort()), training)
+        if self.store_cv_results:
+            self._store_results(search, training, self.alphas_ if grid is None else grid)
 
     def _scores_by_target(
-        self, problem: Problem, training: Training, strengths: Floats
-    ) -> tuple[Floats, Floats, list[Floats]]:
-        native = self._scores_natively
-        if not native and self.rule == "1se":
-            raise ValueError("rule='1se' with a scorer of your own needs folds. Pass cv.")
-        result = leave_one_out(problem, self._penalty(0.0).terms(problem), strengths, not native)
-        if result.residuals is None:
-            return -result.mean_square, result.standard_error, result.coefs
+        self, search: LeaveOneOut, training: Training, strengths: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """The scores and their standard errors, with a column per target, and the coefs."""
+        errors = search.errors(strengths, keep_residuals=not self._scores_natively)
+        if errors.residuals is None:
+            return -errors.mean_square, errors.standard_error, errors.coefs
         scorer, weight = check_scoring(self, self.scoring), training.sample_weight
         extra = {} if weight is None else {"sample_weight": weight}
         targets = training.y.reshape(len(training.y), -1).T
         scores = [
-            [scorer(_Echo(), y - residual, y, **extra) for residual in residuals.T]
-            for y, residuals in zip(targets, result.residuals.swapaxes(0, 1), strict=True)
+            [scorer(_Echo(), y - residual, y, **extra) for residual in residuals]
+            for y, residuals in zip(targets, errors.residuals.T, strict=True)
         ]
-        return np.array(scores), result.standard_error, result.coefs
+        return np.transpose(scores), errors.standard_error, errors.coefs
 
-    def _choose_per_target(self, problem: Problem, training: Training) -> None:
-        scores, errors, _ = self._scores_by_target(problem, training, self.alphas_)
-        points = [grids.choose(*own, self.rule) for own in zip(scores, errors, strict=True)]
-        self.alpha_, self.best_score_ = self.alphas_[points], scores[range(len(points)), points]  # type: ignore[assignment]
+    def _choose_per_target(self, search: LeaveOneOut, training: Training) -> None:
+        scores, errors, _ = self._scores_by_target(search, training, self.alphas_)
+        points = [grids.choose(*own, self.rule) for own in zip(scores.T, errors.T, strict=True)]
+        self.alpha_, self.best_score_ = self.alphas_[points], scores[points, range(len(points))]  # type: ignore[assignment]
         self._fit_strength(training, self.alpha_)
 
-    def _store_results(self, problem: Problem, training: Training, alphas: Floats) -> None:
-        terms = self._penalty(0.0).terms(problem)
-        residuals = leave_one_out(problem, terms, alphas, True).residuals
+    def _store_results(self, search: LeaveOneOut, training: Training, alphas: Floats) -> None:
+        residuals = search.errors(alphas, keep_residuals=True).residuals
         assert residuals is not None
-        residuals = residuals.reshape(*training.y.shape, -1)
+        residuals = residuals.swapaxes(1, 2).reshape(*training.y.shape, -1)
         self.cv_results_ = training.y[..., None] - residuals if self.scoring else residuals**2
 
 

@@ -114,3 +114,22 @@ def needs_working_set(rows: Rows, width: int, n_points: int, quadratic: bool) ->
     if not rows.in_memory:
         return False
     return gram_passes(rows) * width > _PASSES_PER_ROUND * (1 + n_points * quadratic)
+
+
+def dual_repays(rows: Rows, penalised: bool) -> bool:
+    """Whether one fit of squared loss to wide data should factorise the rows' inner products."""
+    size = rows.size
+    cost = size.gram_cost * size.rows / rows.n_columns + factor_cost(size.rows)
+    return not penalised or cost <= iterative_passes(rows, 3) * pass_cost(rows)
+
+
+def iterating_to_rounding_repays(rows: Rows) -> bool:
+    """Whether least squares should try conjugate gradients first, though it could be factorised.
+
+    On nearly orthogonal columns, each pass leaves sqrt(columns / rows) of the error. Half the
+    factor's price must then be enough for fourteen digits.
+    """
+    if not (rows.in_memory and is_sparse(rows) and can_store(rows.n_columns, rows)):
+        return False
+    crowding = min(1.0, rows.n_columns / rows.size.rows)
+    return bool(crowding ** (gram_passes(rows) / 4) < 1e-14)

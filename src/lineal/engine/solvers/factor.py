@@ -14,11 +14,13 @@ from scipy.linalg import lapack
 
 from lineal.engine import passes, threads
 from lineal.engine.arrays import EPSILON, Floats, Indices, Mask
+from lineal.engine.jit import kernel
 from lineal.engine.matrices.rows import Block
 from lineal.engine.moments import gram_rows
 from lineal.engine.problem import Problem
 
-_WORST_GRAM_CONDITION = 1e8
+# A Cholesky factor keeps about ten digits up to the first, and eight up to the second.
+BENIGN_CONDITION, WORST_GRAM_CONDITION = 1e6, 1e8
 # A column is dependent if the others leave less than this share of its spread unexplained.
 _DEPENDENT = 1e-12
 
@@ -36,24 +38,22 @@ class Factor(NamedTuple):
     condition: float
     method: str
 
-    def half_solve(self, right: Floats) -> Floats:
-        """root'⁻¹ right, whose squared length is right' (X'X)⁻¹ right."""
-        return _triangular_solve(self.root, right, transposed=True)
-
-    def finish_solve(self, half: Floats) -> Floats:
-        return _triangular_solve(self.root, half, transposed=False)
+    def solve(self, gradient: Floats) -> tuple[Floats, float]:
+        """The Newton step's opposite, which is 0 off the basic columns, and what the step gains."""
+        half = _triangular_solve(self.root, gradient.take(self.basic, 0), transposed=True)
+        step = np.zeros(gradient.shape)
+        step[self.basic] = _triangular_solve(self.root, half, transposed=False)
+        return step, 0.5 * float(np.vdot(half, half))
 
     def inverse_root(self) -> Floats:
-        return self.finish_solve(np.eye(len(self.root)))
+        return _inverse(self.root)
 
     def root_in_user_units(self, problem: Problem) -> Floats:
-        scale = problem.scale[np.concatenate([self.basic, self.dependent])] * problem.weight**0.5
-        root = (
-            np.hstack([self.root, self.root @ self.combination])
-            if len(self.dependent)
-            else self.root
-        )
-        return np.asarray(root * scale)
+        root, columns = self.root, self.basic
+        if len(self.dependent):
+            root = np.hstack([root, root @ self.combination])
+            columns = np.concatenate([columns, self.dependent])
+        return np.asarray(root * (problem.scale[columns] * problem.weight**0.5))
 
     def entangled(self, n_columns: int) -> Mask:
         """The columns that take part in a dependence."""
@@ -64,9 +64,9 @@ class Factor(NamedTuple):
 
     def least_norm(self, coef: Floats, problem: Problem) -> Floats:
         """Of the coefs that predict as this one does, the shortest, intercept apart."""
-        involved = self.combination.any(axis=1)
-        if not involved.any():
+        if not np.count_nonzero(self.combination):
             return coef
+        involved = self.combination.any(axis=1)
         basic, scale = self.basic[involved], problem.scale
         columns = np.concatenate([basic, self.dependent])
         # Each constraint fixes one basic column's share of the prediction.
@@ -79,16 +79,21 @@ class Factor(NamedTuple):
         return shortest
 
 
-def factorise(problem: Problem, l2: Floats, *, thrifty: bool = False) -> Factor:
-    """`thrifty` accepts a Cholesky factor of only three digits, to save a pass."""
-    live = np.flatnonzero(problem.scale > 0)
+def factorise(problem: Problem, l2: Floats, worst: float = WORST_GRAM_CONDITION) -> Factor:
+    """A plain Cholesky factor is accepted up to the condition number `worst`."""
+    live = problem.scale.nonzero()[0]
     if not len(live):
         return Factor(live, np.empty((0, 0)), live, np.empty((0, 0)), 1.0, "cholesky")
     if len(live) <= problem.rows.size.rows or l2.any():
-        factor = _from_gram(problem, l2, live, 1e13 if thrifty else _WORST_GRAM_CONDITION)
+        factor = _from_gram(problem, l2, live, worst)
         if factor is not None:
             return factor
     return _from_rows(problem, l2, live)
+
+
+def largest(values: Floats) -> float:
+    """The largest magnitude, or 0 of none. On short arrays this is far quicker than `max`."""
+    return abs(float(values.flat[np.abs(values).argmax()])) if values.size else 0.0
 
 
 def graded_qr(matrix: Floats) -> tuple[Floats, Floats, Indices]:
@@ -104,31 +109,47 @@ def graded_qr(matrix: Floats) -> tuple[Floats, Floats, Indices]:
 
 
 def _from_gram(problem: Problem, l2: Floats, live: Indices, worst: float) -> Factor | None:
-    gram = problem.normal_equations[0]
-    length = np.sqrt(1 + l2[live])
-    matrix = gram if len(live) == len(gram) else gram[np.ix_(live, live)]
-    if l2.any():
-        matrix = np.einsum("ij,i,j->ij", matrix, 1 / length, 1 / length)
-        np.fill_diagonal(matrix, 1.0)
-    norm = lapack.dlange("1", matrix.T)
-    cancellation = 1 + float((problem.centre * problem.units[1:, 0]).max(initial=0) ** 2)
+    gram, matrix = problem.normal_equations[0], np.empty((len(live), len(live)))
+    ridge = l2[live]
+    length = np.sqrt(1 + ridge)
+    norm = _write_unit_diagonal(gram, live, 1 / length, matrix)
+    cancellation = 1 + largest(problem.centre * problem.units[1:, 0]) ** 2
 
     def condition_of(root: Floats) -> float:
         return cancellation / max(float(lapack.dpocon(root, norm)[0]), 1e-300)
 
     with threads.lent_to_blas(len(live)):
         root, failed = lapack.dpotrf(matrix.T)
-        if not failed and (condition := condition_of(root)) <= worst:
-            nothing = np.empty((len(live), 0))
+        # The penalty alone may bound the condition number well enough.
+        least = float(ridge[ridge.argmin()])
+        condition = cancellation * norm * (1 + 1 / least) if least else np.inf
+        if not failed and condition > BENIGN_CONDITION:
+            condition = condition_of(root)
+        if not failed and condition <= worst:
             root *= length
-            return Factor(live, root, live[:0], nothing, condition, "cholesky")
-        root, order, rank, _ = lapack.dpstrf(matrix.T, tol=1e-2 / _WORST_GRAM_CONDITION)
+            return Factor(live, root, live[:0], np.empty((len(live), 0)), condition, "cholesky")
+        root, order, rank, _ = lapack.dpstrf(matrix.T, tol=1e-2 / WORST_GRAM_CONDITION)
     root, order = np.triu(root[:rank]), order - 1
-    if rank == len(live) or (condition := condition_of(root[:, :rank])) > _WORST_GRAM_CONDITION:
+    if rank == len(live) or (condition := condition_of(root[:, :rank])) > WORST_GRAM_CONDITION:
         return None
     noise = _rounding_noise(problem)
     factor = _split(root * length[order], live[order], rank, noise, condition, "cholesky")
     return factor if _dependence_holds(problem, l2, factor, noise) else None
+
+
+@kernel
+def _write_unit_diagonal(gram: Floats, live: Indices, shrink: Floats, out: Floats) -> float:
+    """The live part of X'X + diag(l2), times `shrink` on both sides. Returns its 1-norm."""
+    norm = 0.0
+    for i in range(len(live)):
+        row, result, total = gram[live[i]], out[i], 0.0
+        for j in range(len(live)):
+            result[j] = row[np.uint64(live[j])] * shrink[j] * shrink[i]
+        result[i] = 1.0
+        for j in range(len(live)):
+            total += abs(result[j])
+        norm = max(norm, total)
+    return norm
 
 
 def _from_rows(problem: Problem, l2: Floats, live: Indices) -> Factor:
@@ -154,7 +175,7 @@ def _split(
     combination = _triangular_solve(square, root[:, rank:], transposed=False)
     # A column's part in a dependence is rounding error if no more than noise rests on it. Left in,
     # it would be magnified by the ratio of two columns' units.
-    own_part = 1 / np.linalg.norm(_triangular_solve(square, np.eye(rank), False), axis=1)
+    own_part = 1 / np.linalg.norm(_inverse(square), axis=1)
     blur = noise[columns[rank:]] + (EPSILON * condition**0.5 if method == "cholesky" else 0.0)
     combination[np.abs(combination) * own_part[:, None] <= 0.1 * blur] = 0.0
     return Factor(columns[:rank], square, columns[rank:], combination, condition, method)
@@ -198,6 +219,11 @@ def _merged(top: Floats, bottom: Floats) -> Floats:
     return (
         np.asarray(np.linalg.qr(stacked, mode="r")) if len(stacked) > stacked.shape[1] else stacked
     )
+
+
+def _inverse(upper: Floats) -> Floats:
+    inverse: Floats = lapack.dtrtri(upper)[0] if upper.size else upper
+    return inverse
 
 
 def _triangular_solve(upper: Floats, right: Floats, transposed: bool) -> Floats:

@@ -14,82 +14,34 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import scipy.linalg
 
-from lineal.engine import threads
+from lineal.engine import standard
 from lineal.engine.arrays import EPSILON, Floats
 from lineal.engine.penalty import Terms
 from lineal.engine.problem import Problem
 from lineal.engine.solution import Effort, Gap, Solution, Trouble
 from lineal.engine.solvers import compensated
-from lineal.engine.solvers.factor import Factor, factorise
+from lineal.engine.solvers.factor import BENIGN_CONDITION, Factor, factorise, largest
+from lineal.engine.solvers.spectrum import Spectrum as Spectrum
 
-_EXACT_ENOUGH_CONDITION = 1e6
-# This leaves six digits in the coefficients, and twelve in the objective.
-_THRIFTY_CONDITION = 1e10
 # Refining this many entries takes well under a millisecond.
 _FREE_REFINEMENT = 30_000
 _MOST_REFINEMENTS = 12
 # An eigendecomposition costs about this many factorisations.
 _LONG_PATH = 8
+# Where passes are dear, ridge accepts a Cholesky factor of three digits. It refines only to keep
+# six in the coefficients, and so twelve in the objective.
+_ROUGH_FACTOR_CONDITION, _ROUGH_SOLUTION_CONDITION = 1e13, 1e10
 
 
-class Spectrum(NamedTuple):
-    """A basis in which X'X and the ridge penalty are both diagonal, for every strength at once.
+class _Estimate(NamedTuple):
+    """`settled` says that refinement's steps died away."""
 
-    basis' (X'X + strength diag(l2)) basis = diag(data + strength penalty). `blur` is what
-    rounding in X'X can hide, per unit of squared length in theta: infinity if it hid a direction.
-    """
-
-    basis: Floats
-    data: Floats
-    penalty: Floats
-    blur: float
-
-    @classmethod
-    def of(
-        cls, problem: Problem, l2: Floats, weakest: float, strongest: float, thrifty: bool = False
-    ) -> "Spectrum":
-        live = np.flatnonzero(problem.scale)
-        if len(live) and l2[live].all() and len(live) <= problem.rows.size.rows:
-            stretch = 1 / np.sqrt(l2[live])
-            gram = problem.normal_equations[0].take(live, 0).take(live, 1)
-            gram *= np.outer(stretch, stretch)
-            # Eigenvalues are good to this share of the weakest penalty.
-            noise = EPSILON * float(scipy.linalg.norm(gram.ravel())) / weakest
-            if noise < 1e-8:
-                with threads.lent_to_blas(3 * len(live)):
-                    data, rotation = np.linalg.eigh(gram)
-                total = np.maximum(data, 0.0) + weakest
-                basis = np.zeros((len(l2), len(live)))
-                basis[live] = rotation * stretch[:, None] / np.sqrt(total)
-                return cls(basis, np.maximum(data, 0.0) / total, 1 / total, EPSILON * noise)
-        return cls.whitening(problem, l2, weakest, strongest, thrifty)
-
-    @classmethod
-    def whitening(
-        cls, problem: Problem, l2: Floats, weakest: float, strongest: float, thrifty: bool = False
-    ) -> "Spectrum":
-        # Whitening first keeps the small eigenvalues, however the columns' units differ.
-        factor = factorise(problem, l2 * weakest, thrifty=thrifty)
-        whitener = factor.inverse_root()
-        root = np.sqrt(l2[factor.basic])[:, None] * whitener
-        with threads.lent_to_blas(3 * len(root)):
-            if strongest <= 1e8 * weakest:
-                penalty, rotation = np.linalg.eigh(root.T @ root)
-            else:
-                _, singular, transposed = np.linalg.svd(root)
-                penalty, rotation = singular**2, transposed.T
-            basis = np.zeros((len(l2), len(root)))
-            basis[factor.basic] = whitener @ rotation
-        penalty = np.maximum(penalty, 0.0)
-        blur = EPSILON**2 * factor.condition * (factor.method == "cholesky")
-        data = np.maximum(1 - weakest * penalty, 0.0)
-        return cls(basis, data, penalty, np.inf if len(factor.dependent) else blur)
-
-    def shrinkage(self, strengths: Floats) -> Floats:
-        """The diagonal of the inverse, with a column per strength."""
-        return 1 / (self.data[:, None] + np.outer(self.penalty, strengths))
+    coef: Floats
+    excess: float
+    objective: float
+    steps: int = 1
+    settled: bool = False
 
 
 def solve_path(
@@ -102,89 +54,98 @@ def solve_path(
 
 
 def solve(problem: Problem, l2: Floats, effort: Effort) -> Solution:
-    thrifty = _is_thrifty(problem, l2)
-    factor = factorise(problem, l2, thrifty=thrifty)
+    factor, exact_enough = _factorise(problem, l2)
     theta = problem.null_theta.copy()
-    enough = _THRIFTY_CONDITION if thrifty else _EXACT_ENOUGH_CONDITION
-    refine = factor.method == "qr" or factor.condition > enough
     if factor.method == "cholesky":
-        cross = problem.normal_equations[1][factor.basic]
-        theta[factor.basic + 1] = factor.finish_solve(factor.half_solve(cross))
-    coef, steps, settled = problem.to_coef(theta), 1, False
-    if refine or problem.rows.size.entries * theta.shape[1] <= _FREE_REFINEMENT:
-        coef, excess, objective, steps, settled = _refine(problem, l2, factor, coef)
-    else:
+        theta[1:] = factor.solve(problem.normal_equations[1])[0]
+    coef = problem.to_coef(theta)
+    if exact_enough and problem.rows.size.entries * theta.shape[1] > _FREE_REFINEMENT:
         residual, objective = _gram_residual(problem, l2, theta[1:])
-        excess = 0.5 * float((factor.half_solve(residual[factor.basic]) ** 2).sum())
-    if factor.method == "qr":
-        # Nearly dependent columns get huge coefficients, whose own rounding may pass tol.
-        sizes = np.abs(coef[0]), np.abs(coef[1:] * problem.scale[:, None])
-        rounding = sum(float((np.spacing(part) ** 2).sum()) for part in sizes) / 8
-        excess += rounding
-        settled &= rounding <= effort.allowance(objective, problem)
-    met = settled or excess <= effort.allowance(objective, problem)
+        estimate = _Estimate(coef, factor.solve(residual)[1], objective)
+    else:
+        estimate = _refined(problem, l2, factor, coef)
+    allowance = effort.allowance(estimate.objective, problem)
+    # Nearly dependent columns get huge coefficients, whose own rounding may pass tol.
+    rounding = _rounding(problem, estimate.coef) if factor.method == "qr" else 0.0
+    excess = estimate.excess + rounding
+    met = (rounding if estimate.settled else excess) <= allowance
     return Solution(
-        factor.least_norm(coef, problem),
-        Gap.of(excess, objective, problem),
-        steps,
+        factor.least_norm(estimate.coef, problem),
+        Gap.of(excess, estimate.objective, problem),
+        estimate.steps,
         factor.method,
         None if met else Trouble.COLLINEAR,
         rank=len(factor.basic),
-        root=None if l2.any() else factor.root_in_user_units(problem),
+        root=None if np.count_nonzero(l2) else factor.root_in_user_units(problem),
     )
 
 
-def _is_thrifty(problem: Problem, l2: Floats) -> bool:
-    """Ridge owes only `tol`, so it spends no pass on further digits where passes are dear.
+def evaluate_exactly(problem: Problem, coef: Floats) -> tuple[float, Floats]:
+    """The mean loss at `coef` and its gradient in theta, with no digit lost to cancellation."""
+    sums = problem.raw_rows.reduce(compensated.residuals, coef, combine=compensated.combined)
+    gradient = np.ascontiguousarray((sums.high + sums.low).T)
+    mean = problem.shift + problem.centre
+    standard.standardise_sums(gradient, mean, problem.units, -problem.weight)
+    return 0.5 * sum(sums.squares.tolist()) / problem.weight, gradient
 
-    Its condition number grows with the rows whenever a category has a dummy for every level.
+
+def _factorise(problem: Problem, l2: Floats) -> tuple[Factor, bool]:
+    """A factor, and whether one solve with it gives all the digits that are owed.
+
+    Ridge owes only `tol`, so it spends no pass on further digits where passes are dear. Its
+    condition number grows with the rows whenever a category has a dummy for every level.
     """
-    return bool(l2.any()) and not problem.rows.in_memory
+    if not problem.rows.in_memory and l2.any():
+        factor, enough = factorise(problem, l2, _ROUGH_FACTOR_CONDITION), _ROUGH_SOLUTION_CONDITION
+    else:
+        factor, enough = factorise(problem, l2), BENIGN_CONDITION
+    return factor, factor.method == "cholesky" and factor.condition <= enough
 
 
-def _refine(
-    problem: Problem, l2: Floats, factor: Factor, coef: Floats
-) -> tuple[Floats, float, float, int, bool]:
-    """Returns the coef, its excess and objective, the steps taken and whether they died away."""
+def _refined(problem: Problem, l2: Floats, factor: Factor, coef: Floats) -> _Estimate:
     scale, mean = problem.scale[:, None], problem.shift + problem.centre
-    varying = problem.target_spread > 0
     previous_size = previous_excess = np.inf
     for steps in range(1, _MOST_REFINEMENTS + 1):  # noqa: B007
-        sums = problem.raw_rows.reduce(compensated.residuals, coef, combine=compensated.combined)
-        pull = (sums.high + sums.low).T / problem.weight
+        loss, change = evaluate_exactly(problem, coef)
         slopes = coef[1:] * scale
-        descent = (pull[1:] - np.outer(mean, pull[0])) * problem.units[1:] - l2[:, None] * slopes
-        half = factor.half_solve(descent[factor.basic] * varying)
-        step = np.zeros(slopes.shape)
-        step[factor.basic] = factor.finish_solve(half)
-        coef[1:] += step * problem.units[1:]
-        coef[0] += (pull[0] - mean @ (step * problem.units[1:])) * problem.fit_intercept
+        pull = l2[:, None] * slopes
+        step, excess = factor.solve((change[1:] + pull) * np.sign(problem.target_spread))
+        change[1:] = step  # Among standard columns, the intercept's gradient is its own step.
+        coef = coef - standard.coefficients(change, mean, problem.units)
 
-        size, largest = float(np.abs(step).max(initial=0)), float(np.abs(slopes).max(initial=0))
-        excess = 0.5 * float((half**2).sum())
+        size, whole = largest(step), largest(slopes)
         # Each step is wrong by about this share of itself, so the next would change nothing.
-        finished = size * min(1.0, EPSILON * factor.condition) <= 1e-3 * EPSILON * largest
+        finished = size * min(1.0, EPSILON * factor.condition) <= 1e-3 * EPSILON * whole
         if finished or (size > 0.5 * previous_size and excess > 0.25 * previous_excess):
             break
         previous_size, previous_excess = size, excess
-    objective = 0.5 * float(sums.squares.sum() / problem.weight + (l2 @ slopes**2).sum())
-    return coef, excess, objective, steps, size <= 1e-12 * largest
+    objective = loss + 0.5 * float(np.vdot(pull, slopes))
+    return _Estimate(coef, excess, objective, steps, size <= 1e-12 * whole)
+
+
+def _rounding(problem: Problem, coef: Floats) -> float:
+    """What the spacing of floats at these coefficients adds to the objective."""
+    sizes = np.abs(coef[0]), np.abs(coef[1:] * problem.scale[:, None])
+    return sum(float((np.spacing(part) ** 2).sum()) for part in sizes) / 8
 
 
 def _gram_residual(problem: Problem, l2: Floats, slopes: Floats) -> tuple[Floats, float]:
     """What is left of the normal equations, and the objective."""
     gram, cross = problem.normal_equations
     residual = cross - gram @ slopes - l2[:, None] * slopes
-    return residual, 0.5 * float(problem.target_spread.sum() - np.vdot(slopes, cross + residual))
+    return residual, problem.null_objective - 0.5 * float(np.vdot(slopes, cross + residual))
 
 
 def _spectral_path(
     problem: Problem, l2: Floats, strengths: Floats, effort: Effort
 ) -> Iterator[Solution]:
-    spectrum = Spectrum.of(problem, l2, strengths.min(), strengths.max(), _is_thrifty(problem, l2))
+    weakest = strengths.min()
+    spectrum = Spectrum.direct(problem, l2, weakest) or Spectrum.whitening(
+        _factorise(problem, l2 * weakest)[0], l2, weakest, strengths.max()
+    )
     rotated = spectrum.basis.T @ problem.normal_equations[1]
     theta = problem.null_theta.copy()
-    for strength, shrinkage in zip(strengths, spectrum.shrinkage(strengths).T, strict=True):
+    for strength, shrinkage in zip(strengths, spectrum.shrinkage(strengths), strict=True):
         theta[1:] = spectrum.basis @ (shrinkage[:, None] * rotated)
         residual, objective = _gram_residual(problem, l2 * strength, theta[1:])
         excess = 0.5 * float((shrinkage @ (spectrum.basis.T @ residual) ** 2).sum())

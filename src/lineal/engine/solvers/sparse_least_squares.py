@@ -1,0 +1,120 @@
+"""Least squares on sparse columns that prove to be independent, without their Gram matrix.
+
+Objective: that of `least_squares`, with no penalty.
+
+Method: conjugate gradients on the normal equations, to rounding error. They cannot see a dependence
+among the columns, so they also solve X'X u = X'X v for a random v. Only if u comes back as v is no
+direction flat, which shows that the rank is full and the solution unique.
+
+Chosen when a factor would cost several times the passes that this should take.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from lineal.engine import threads
+from lineal.engine.arrays import Floats, Indices, read_only, reciprocal
+from lineal.engine.jit import exact_kernel
+from lineal.engine.losses import Squared
+from lineal.engine.matrices.rows import Block, Rows
+from lineal.engine.penalty import Terms
+from lineal.engine.problem import Problem
+from lineal.engine.solution import Effort, Gap, Solution
+from lineal.engine.solvers import costs
+from lineal.engine.solvers.conjugate_gradients import descend
+from lineal.engine.solvers.factor import factorise
+
+# The share of the normal equations that is left unsolved.
+_RESIDUAL = 1e-14
+# The probe must come back to this many digits, as many as an unrefined Cholesky solve owes.
+_PROBE_ERROR = 1e-10
+# Along a direction flatter than this, the probe's rounding alone would be a thousand times that.
+_FLATTEST = 1e-9
+
+
+def solve(problem: Problem, effort: Effort) -> Solution | None:
+    """None if the columns may be dependent, or once this has cost as much as a factor."""
+    live, n_targets = problem.scale[:, None] > 0, problem.shape[1]
+    # Products take columns in pairs, so a second probe may fill the last.
+    probe = np.random.default_rng(0).standard_normal((len(live), 2 - n_targets % 2)) * live
+    known = np.zeros((1 + len(live), n_targets + probe.shape[1]))
+    known[1:, n_targets:] = probe
+
+    def product(directions: Floats) -> Floats:
+        total = problem.rows.reduce(_gram_product, problem.for_rows(directions))
+        total = problem.standard_gradient(total)
+        total[0] = 0.0  # The columns are centred, so the intercepts are known.
+        return total
+
+    gradient = -product(known)
+    gradient[1:, :n_targets] = _evaluate(problem, problem.null_theta)[1][1:]
+    # As one system, all the columns shrink together. Each starts at length 1.
+    lengths = np.linalg.norm(gradient, axis=0)
+    no_penalty = np.zeros((len(known), 1))
+    terms = Terms.of(no_penalty, no_penalty, no_penalty > 0)
+    budget = int(2 * costs.gram_passes(problem.rows) / known.shape[1])
+    start, gradient = np.zeros(known.shape), gradient * reciprocal(lengths)
+    found = descend(product, np.copy, start, gradient, terms, _RESIDUAL**2, budget).step * lengths
+    if not np.abs(found[1:, n_targets:] - probe).max() <= _PROBE_ERROR:
+        return None
+
+    theta = problem.null_theta + found[:, :n_targets]
+    objective, gradient = _evaluate(problem, theta)
+    excess = 0.5 * float(np.vdot(gradient, gradient)) / _FLATTEST
+    if not excess <= effort.allowance(objective, problem):
+        return None
+    gap, rank = Gap.of(excess, objective, problem), int(np.count_nonzero(live))
+    return Solution(problem.to_coef(theta), gap, 1, "cg", rank=rank)
+
+
+def deferred_root(rows: Rows, fit_intercept: bool) -> Callable[[], Floats]:
+    """Finds on request the root that `solve` did without, from a copy of the rows."""
+    columns = np.arange(rows.n_columns)
+    copied = rows.derive(
+        lambda block: Block(block.X.take_columns(columns), 0 * block.y, block.weight.copy())
+    )
+
+    def root() -> Floats:
+        with threads.using(None):
+            problem = Problem.measure(copied, Squared(), fit_intercept, with_gram=True)
+            return factorise(problem, np.zeros(len(columns))).root_in_user_units(problem)
+
+    return root
+
+
+def _evaluate(problem: Problem, theta: Floats) -> tuple[float, Floats]:
+    targets = range(problem.shape[1])
+    losses, gradients = zip(
+        *(problem.take_target(k).evaluate(theta[:, [k]]) for k in targets), strict=True
+    )
+    return sum(losses), np.hstack(gradients) * np.sign(problem.target_spread)
+
+
+def _gram_product(block: Block, coefs: Floats) -> Floats:
+    """[1 X]' W [1 X] coefs, for an even number of columns."""
+    arrays, weight, pairs = block.X.compressed(), read_only(block.weight), []
+    for k in range(0, coefs.shape[1], 2):
+        pairs.append(np.zeros((len(coefs), 2)))
+        _add_pair_product(*arrays, weight, coefs[:, k : k + 2].ravel(), pairs[-1].ravel())
+    return np.concatenate(pairs, axis=1)
+
+
+@exact_kernel
+def _add_pair_product(
+    starts: Indices, columns: Indices, values: Floats, weight: Floats, coef: Floats, total: Floats
+) -> None:
+    """Two interleaved vectors share each instruction, so they cost little more than one."""
+    slopes, sums, one, two = coef[2:], total[2:], np.uint64(1), np.uint64(2)
+    for i in range(len(weight)):
+        a, b, c, d = coef[0], coef[1], 0.0, 0.0
+        for e in range(starts[i], starts[i + 1]):
+            j = two * columns[e]
+            # Alternate entries feed separate sums, so that no addition waits for the last.
+            a, b, c, d = c + values[e] * slopes[j], d + values[e] * slopes[j + one], a, b
+        a, b = weight[i] * (a + c), weight[i] * (b + d)
+        total[0] += a
+        total[1] += b
+        for e in range(starts[i], starts[i + 1]):
+            j = two * columns[e]
+            sums[j], sums[j + one] = sums[j] + values[e] * a, sums[j + one] + values[e] * b
