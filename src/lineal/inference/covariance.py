@@ -1,15 +1,16 @@
 """The sampling covariance of the coefficients.
 
-Everything is summed over whitened columns, which are orthonormal on the training rows, so no
-matrix here inherits the conditioning of the user's columns.
+Sums are over whitened columns, which are orthonormal on the training rows, so no matrix here
+inherits the conditioning of the user's columns. Where that is good, the sum is whitened instead.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from lineal.engine import passes
-from lineal.engine.arrays import Floats
+from lineal.engine.arrays import EPSILON, Floats
 from lineal.engine.losses import Loss, Squared
 from lineal.engine.matrices.rows import Block
 from lineal.engine.problem import Problem
@@ -18,6 +19,8 @@ from lineal.inference.fit import Fit
 
 # A row with leverage this close to 1 is fitted by a coefficient of its own.
 _FULL_LEVERAGE = 1e-9
+# The share of the least curvature that rounding in the Hessian of the user's columns may reach.
+_ROUNDING = 1e-10
 
 
 class Covariance(NamedTuple):
@@ -25,8 +28,8 @@ class Covariance(NamedTuple):
 
     `classic` is the inverse information, for unit noise. `robust`, where it was asked for, is HC3
     for least squares and the sandwich for other losses. `lone` is the part of `classic` that is due
-    to rows of leverage 1, which leave no residual to judge it by. `flattest` is the least
-    curvature of the mean loss along a whitened direction.
+    to rows of leverage 1, which leave no residual to judge it by. `flattest` is no more
+    than the curvature of the mean loss along any whitened direction, and 0 if one has none.
     """
 
     classic: Floats
@@ -36,27 +39,54 @@ class Covariance(NamedTuple):
 
 
 def covariance(fit: Fit, factor: Factor, robust: bool) -> Covariance:
-    problem, contrasts = fit.problem, max(1, fit.theta.shape[1] - 1)
-    basis = _whitener(problem, factor)
+    problem, basis = fit.problem, _whitener(fit.problem, factor)
     if problem.is_quadratic and not robust:
-        return Covariance(basis / np.sqrt(problem.weight))
-    directions = np.kron(np.eye(contrasts), basis) if contrasts > 1 else basis
+        return Covariance(basis / problem.weight**0.5)
+    directions, theta = _for_each_contrast(basis, fit.contrasts), fit.theta
+    if not robust and (rounding := EPSILON * factor.condition) < _ROUNDING:
+        inverse_root, flattest = _inverse_root(directions.T @ _hessian(fit, theta) @ directions)
+        if rounding < _ROUNDING * flattest:
+            return Covariance(directions @ inverse_root / problem.weight**0.5, flattest)
     information, scatter, lone = problem.rows.reduce(
         _sums,
         problem.loss,
-        problem.for_rows(fit.theta),
+        problem.for_rows(theta),
         problem.for_rows(basis),
         _Sampling(problem.weight, fit.frequency, fit.class_weights) if robust else None,
     )
-    values, vectors = np.linalg.eigh(information)
-    with np.errstate(divide="ignore", invalid="ignore"):  # Separation leaves no information.
-        inverse_root = vectors / np.sqrt(values)
-        classic = directions @ inverse_root
-    flattest = float(values.min(initial=problem.weight)) / problem.weight
+    inverse_root, flattest = _inverse_root(information / problem.weight)
+    inverse_root /= problem.weight**0.5
+    classic = directions @ inverse_root
     if not (robust and flattest > 0):
         return Covariance(classic, flattest)
     bread = classic @ inverse_root.T
     return Covariance(classic, flattest, bread @ _root(scatter), bread @ _root(lone))
+
+
+def _hessian(fit: Fit, theta: Floats) -> Floats:
+    """Of the mean loss, in the terms of each contrast in turn."""
+    size, width = theta.shape
+    hessian, own = fit.problem.hessian(theta), slice(-fit.contrasts, None)
+    hessian = hessian.reshape(size, width, size, width)[:, own, :, own]
+    return hessian.transpose(1, 0, 3, 2).reshape(size * fit.contrasts, -1)
+
+
+def _inverse_root(curvature: Floats) -> tuple[Floats, float]:
+    """A root of the inverse, and a bound under the least eigenvalue."""
+    if not curvature.size:
+        return curvature, 1.0
+    root, failed = lapack.dpotrf(curvature)
+    if failed:  # Separation leaves no information.
+        return np.zeros(curvature.shape), 0.0
+    inverse = lapack.dtrtri(root, overwrite_c=True)[0].T
+    return inverse.T, 1 / float(np.vdot(inverse, inverse))
+
+
+def _for_each_contrast(basis: Floats, contrasts: int) -> Floats:
+    blocks = np.zeros((contrasts, len(basis), contrasts, basis.shape[1]))
+    for k in range(contrasts):
+        blocks[k, :, k] = basis
+    return blocks.reshape(contrasts * len(basis), -1)
 
 
 def _root(matrix: Floats) -> Floats:

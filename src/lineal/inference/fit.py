@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import is_classifier
 
 from lineal.engine.arrays import Floats
 from lineal.engine.matrices.rows import Block
 from lineal.engine.problem import Problem, UnusableValuesError
-from lineal.engine.solvers import compensated, costs
+from lineal.engine.solvers import costs, least_squares
 from lineal.estimators.exact import ExactModel
 from lineal.estimators.inputs import class_multipliers
 from lineal.estimators.training import (
@@ -31,7 +30,6 @@ class Fit(NamedTuple):
     model: ExactModel
     problem: Problem
     coef: Floats
-    theta: Floats
     loss: float
     gradient: Floats
     n_rows: float
@@ -40,6 +38,15 @@ class Fit(NamedTuple):
     class_weights: Floats | None
     penalised: bool
     names: list[str]
+
+    @property
+    def theta(self) -> Floats:
+        return self.problem.to_theta(self.coef)
+
+    @property
+    def contrasts(self) -> int:
+        """Softmax has one output more than can be estimated."""
+        return max(1, self.coef.shape[1] - 1)
 
 
 def measure_fit(
@@ -58,24 +65,25 @@ def measure_fit(
         rows = weigh_classes(rows, model.class_weight, training.classes)
     penalty = model._penalty(0.0)
     included = penalty.included
-    penalised = bool(_strength(model) > 0 and penalty.factor[included].any())
+    penalised = bool(_has_strength(model) and penalty.factor[included].any())
     with_gram = not penalised and costs.can_store(rows.n_columns, rows)
     try:
         problem = Problem.measure(rows, training.loss, model.fit_intercept, with_gram, included)
     except UnusableValuesError:
         refuse_features(model, X)
 
-    theta = problem.to_theta(coef)
-    loss, gradient = problem.evaluate(theta)
     if problem.is_quadratic and costs.is_small(problem):
-        sums = problem.raw_rows.reduce(compensated.residuals, coef, combine=compensated.combined)
-        loss = 0.5 * float(sums.squares[0]) / problem.weight
-    count, log_weights, total = training.rows.reduce(_weight_sums)
+        loss, gradient = least_squares.evaluate_exactly(problem, coef)
+    else:
+        loss, gradient = problem.evaluate(problem.to_theta(coef))
+    if sample_weight is None and rows.in_memory:
+        count, log_weights, total = rows.size.rows, 0.0, float(rows.size.rows)
+    else:
+        count, log_weights, total = training.rows.reduce(_weight_sums)
     return Fit(
         model,
         problem,
         coef,
-        theta,
         loss,
         gradient,
         total if frequency else count,
@@ -88,7 +96,7 @@ def measure_fit(
 
 
 def _training(model: ExactModel, X: Any, y: Any, sample_weight: Any) -> Training:
-    if is_classifier(model):
+    if hasattr(model, "classes_"):
         training = classification_rows(model, X, y, sample_weight, reset=False)
         if training.classes is None or not np.array_equal(training.classes, model.classes_):
             raise ValueError(f"y has the classes {training.classes}, the model {model.classes_}.")
@@ -98,16 +106,18 @@ def _training(model: ExactModel, X: Any, y: Any, sample_weight: Any) -> Training
     return regression_rows(model, X, y, sample_weight, several=False, reset=False)
 
 
-def _strength(model: ExactModel) -> float:
+def _has_strength(model: ExactModel) -> bool:
     settings = vars(model)
     alpha = settings.get("alpha_", settings.get("alpha", 0.0))
-    return float(np.max(alpha) + 1 / settings.get("C_", settings.get("C", np.inf)))
+    return bool(np.count_nonzero(alpha) or settings.get("C_", settings.get("C", np.inf)) < np.inf)
 
 
 def _column_names(model: ExactModel, names: Sequence[str] | None) -> list[str]:
     count = model.n_features_in_
     if names is None:
-        names = getattr(model, "feature_names_in_", [f"x{column}" for column in range(count)])
+        if not hasattr(model, "feature_names_in_"):
+            return [f"x{column}" for column in range(count)]
+        names = model.feature_names_in_
     if len(names) != count:
         raise ValueError(f"names has {len(names)} entries, but the model has {count} columns.")
     return [str(name) for name in names]

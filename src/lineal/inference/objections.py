@@ -35,7 +35,7 @@ def to_fit(fit: Fit, factor: Factor, roots: Covariance) -> str | None:
     problem, model = fit.problem, fit.model
     if problem.is_quadratic and fit.n_rows <= len(factor.basic) + problem.fit_intercept:
         return "there are no more rows than coefficients."
-    allowance = 10 * max(model.tol, 1e-6) * fit.loss + 1e-12 * problem.target_spread.sum()
+    allowance = 10 * max(model.tol, 1e-6) * fit.loss + 2e-12 * problem.null_objective
     if roots.flattest > _FLAT and _is_plainly_optimal(fit, roots.classic, allowance):
         return None
     # Only the optimum can now tell whether there is one, and how far off the model is.
@@ -57,9 +57,9 @@ def to_fit(fit: Fit, factor: Factor, roots: Covariance) -> str | None:
 
 def inestimable(problem: Problem, factor: Factor) -> Mask:
     """The terms, intercept first, that other values would fit just as well."""
+    if len(factor.basic) == len(problem.scale):
+        return np.zeros(problem.shape[0], dtype=bool)
     slopes = factor.entangled(len(problem.scale)) | (problem.scale == 0)
-    if not slopes.any():
-        return np.zeros(1 + len(slopes), dtype=bool)
     # The intercept is lost where a dependence among centred columns leaves a constant over.
     mean = problem.shift + problem.centre
     offset = mean * problem.units[1:, 0]
@@ -71,18 +71,17 @@ def inestimable(problem: Problem, factor: Factor) -> Mask:
 
 
 def _every_class_has_weight(problem: Problem) -> bool:
-    shares = problem.moments.y.mean
-    return bool(((shares > 0) & (shares < 1)).all())
+    return all(0 < share < 1 for share in problem.moments.y.mean.tolist())
 
 
 def _is_plainly_optimal(fit: Fit, root: Floats, allowance: float) -> bool:
     """Whether a Newton step would gain next to nothing, and go next to nowhere."""
-    problem, contrasts = fit.problem, len(root) // len(fit.theta)
+    problem, contrasts = fit.problem, fit.contrasts
     half_step = fit.gradient[:, -contrasts:].T.ravel() @ root
     if problem.weight * (half_step @ half_step) > allowance:
         return False
     if problem.is_quadratic:
         return True
-    step = np.zeros(fit.theta.shape)
+    step = np.zeros(fit.coef.shape)
     step[:, -contrasts:] = -problem.weight * (root @ half_step).reshape(contrasts, -1).T
     return problem.reach(fit.theta, step, _SETTLED_REACH) <= _SETTLED_REACH

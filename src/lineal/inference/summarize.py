@@ -1,13 +1,12 @@
 """`summarize`: the table of a fitted model's coefficients, with what can be said of each."""
 
-import copy
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import stdtr
+from scipy.special import entr, ndtr, stdtr
 
-from lineal.engine import threads
+from lineal.engine import standard, threads
 from lineal.engine.arrays import Floats
 from lineal.engine.solvers import costs
 from lineal.engine.solvers.factor import Factor, factorise
@@ -81,11 +80,11 @@ def _assess(fit: Fit, robust: bool) -> _Uncertainty:
 def _standard_errors(fit: Fit, factor: Factor, roots: Covariance, rank: float) -> _Uncertainty:
     problem = fit.problem
     noise = 2 * fit.loss * problem.weight / (fit.n_rows - rank) if problem.is_quadratic else 1.0
-    root = roots.classic * np.sqrt(noise) if roots.robust is None else roots.robust
+    root = roots.classic * noise**0.5 if roots.robust is None else roots.robust
     forecast, notes, std_error = None, [], _deviations(fit, root)
     if problem.is_quadratic:
         centre = problem.shift + problem.centre
-        forecast = Forecast(copy.copy(fit.model), centre, root * problem.units, noise)
+        forecast = Forecast(_snapshot(fit.model), centre, root * problem.units, noise)
     unsupported = np.zeros(len(fit.coef), dtype=bool)
     if roots.lone is not None:
         unsupported = (
@@ -98,20 +97,28 @@ def _standard_errors(fit: Fit, factor: Factor, roots: Covariance, rank: float) -
         ),
         (unsupported, "rest on a single row, which leaves no robust error"),
     ):
-        if mask.any():
+        if np.count_nonzero(mask):
             std_error[:, mask] = np.nan
             labels = np.array(["Intercept", *fit.names])[mask].tolist()
             notes.append(f"No p-values for terms that {reason} ({listed(labels)}).")
     return _Uncertainty(notes, rank, std_error, roots.robust is not None, forecast)
 
 
+def _snapshot(model: ExactModel) -> ExactModel:
+    """A shallow copy. `copy.copy` would prepare a pickle, for which singular values are found."""
+    twin = object.__new__(type(model))
+    twin.__dict__.update(vars(model))
+    return twin
+
+
 def _deviations(fit: Fit, root: Floats) -> Floats:
     """Each contrast's standard deviations in the user's units, from a covariance root in theta."""
-    problem, contrasts = fit.problem, max(1, fit.coef.shape[1] - 1)
-    root = root.reshape(contrasts, len(fit.coef), root.shape[1]) * problem.units
-    root[:, 0] -= (problem.shift + problem.centre) @ root[:, 1:]
-    deviations: Floats = np.sqrt((root**2).sum(axis=2))
-    return deviations
+    problem, deviations = fit.problem, np.empty((fit.contrasts, len(fit.coef)))
+    mean = problem.shift + problem.centre
+    for k, own in enumerate(root.reshape(*deviations.shape, root.shape[1])):
+        own = standard.coefficients(own, mean, problem.units)
+        deviations[k] = np.vecdot(own, own)
+    return np.sqrt(deviations)
 
 
 def _summary(fit: Fit, uncertainty: _Uncertainty, level: float) -> Summary:
@@ -124,8 +131,9 @@ def _summary(fit: Fit, uncertainty: _Uncertainty, level: float) -> Summary:
         coef, title = coef[1:] - coef[0], f"Softmax regression, each class against {base}"
     df = fit.n_rows - uncertainty.rank if problem.is_quadratic else np.inf
     n_parameters, coef = uncertainty.rank * len(coef), coef.ravel()
-    std_error = np.full(len(coef), np.nan)
-    if uncertainty.std_error is not None:
+    if uncertainty.std_error is None:
+        std_error = np.full(len(coef), np.nan)
+    else:
         std_error = uncertainty.std_error[:, first:].ravel()
     if uncertainty.robust:
         title += ", HC3 errors" if problem.is_quadratic else ", sandwich errors"
@@ -133,15 +141,15 @@ def _summary(fit: Fit, uncertainty: _Uncertainty, level: float) -> Summary:
         statistic = coef / std_error
         figures = _regression_figures if problem.is_quadratic else _class_figures
         goodness = figures(fit, n_parameters)
-    margin = critical_value(level, df) * std_error
+    margin, tail = critical_value(level, df), -np.abs(statistic)
     return Summary(
         f"{title}, {fit.n_rows:,.10g} rows",
         terms,
         coef,
         std_error,
         statistic,
-        2 * stdtr(df, -np.abs(statistic)),
-        np.column_stack([coef - margin, coef + margin]),
+        2 * (stdtr(df, tail) if problem.is_quadratic else ndtr(tail)),
+        coef[:, None] + std_error[:, None] * (-margin, margin),
         level,
         fit.n_rows,
         fit.n_rows - n_parameters,
@@ -167,9 +175,12 @@ def _regression_figures(fit: Fit, n_parameters: float) -> dict[str, Any]:
 
 def _class_figures(fit: Fit, n_parameters: float) -> dict[str, Any]:
     problem = fit.problem
-    deviance = 2 * problem.weight * fit.loss
+    deviance, shares = 2 * problem.weight * fit.loss, problem.moments.y.mean.tolist()
+    if len(shares) == 1:
+        shares.append(1 - shares[0])
+    null_loss = entr(shares).sum() if problem.fit_intercept else np.log(len(shares))
     return {
         "deviance": deviance,
-        "null_deviance": float(2 * problem.weight * problem.evaluate(problem.null_theta)[0]),
+        "null_deviance": float(2 * problem.weight * null_loss),
         "aic": deviance + 2 * n_parameters,
     }

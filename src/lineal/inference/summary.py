@@ -163,7 +163,7 @@ def check_level(level: float) -> None:
 
 def critical_value(level: float, df: float) -> float:
     check_level(level)
-    return float(ndtri(0.5 + level / 2) if np.isinf(df) else stdtrit(df, 0.5 + level / 2))
+    return float(ndtri(0.5 + level / 2) if df == np.inf else stdtrit(df, 0.5 + level / 2))
 
 
 def _printable(text: str) -> str:
