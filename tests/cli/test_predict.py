@@ -1,12 +1,13 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
 
-from lineal import Ridge, save
+from lineal import Ridge, load, save
 
 
 @pytest.fixture
@@ -38,6 +39,27 @@ def test_gaps_and_surprises_still_get_a_prediction(lineal, expected):
         assert words in result.err
 
 
+def test_rows_that_are_not_data_keep_their_places(lineal, loans, expected):
+    header, *lines = Path("loans.csv").read_text().splitlines()[:21]
+    wanted, blank = expected[:20], dict.fromkeys(expected[0], "")
+    for place, line in {0: ",EUR,,%,", 3: "", 4: ",,,,", 12: header}.items():
+        lines.insert(place, line)
+        wanted.insert(place, blank)
+    Path("new.csv").write_text("\n".join(["Loans", header, *lines, "", "Source: the bank"]))
+    result = lineal("predict run new.csv")
+    assert result.rows == wanted
+    assert "skipped 3 empty rows" in result.err
+
+
+def test_an_empty_prediction_is_not_a_blank_line(lineal, loans):
+    lineal("fit loans.csv --target rate --drop late --alpha 1 --out run --no-report")
+    Path("new.csv").write_text("debt,job\n10,cook\n,\n20,cook\n")
+    lineal("predict run new.csv --out answers.csv")
+    assert pd.read_csv("answers.csv")["prediction"].isna().tolist() == [False, True, False]
+    with pytest.warns(UserWarning, match="No answer for 1 row"):
+        assert len(load("run/model.json").predict("new.csv")) == 2
+
+
 def test_a_missing_column_is_named(lineal, loans, expected):
     loans.rename({"debt": "debts"}).write_csv("new.csv")
     assert "'debt'. Did you mean 'debts'?" in lineal("predict run new.csv", status=1).err
@@ -47,8 +69,8 @@ def test_ids_are_carried_as_written(lineal, loans, expected):
     assert [row["ref"] for row in lineal("predict run loans.csv --id ref").rows] == list(
         loans["ref"]
     )
-    lineal("fit loans.csv --target rate --alpha 1 --id ref --out other")
-    assert list(lineal("predict other loans.csv").rows[0]) == ["ref", "prediction"]
+    lineal("fit loans.csv --target rate --alpha 1 --id late --id 1 --out other")
+    assert list(lineal("predict other loans.csv").rows[0]) == ["late", "ref", "prediction"]
 
 
 def test_a_file_without_a_header_may_leave_out_the_target(lineal, loans):

@@ -140,7 +140,7 @@ def test_the_latest_rows_or_whole_groups_are_held_out(lineal, table, monkeypatch
     monkeypatch.setattr(stream, "_FEWEST_SAMPLED", 2000)
     write_parts(table, "parts")
     name = {"time": "day", "group": "shop"}[flag]
-    model = library.fit_table("parts", "price", drop="ref", stream=True, **{flag: name})
+    model = library.fit_table("parts", "price", drop=["ref", name], stream=True, **{flag: name})
     is_test = np.isin(np.arange(len(table)) + 1, model.held_out.row_numbers)
     assert is_test.sum() == model.study.test_rows == pytest.approx(1200, rel=0.25)
     train, test = table[name].filter(~is_test), table[name].filter(is_test)
@@ -169,10 +169,11 @@ def test_a_long_text_file_is_cut_between_records(lineal, table, monkeypatch):
         f"{note};{size:.2f}".replace(".", ",")
         for note, size in zip(notes, table["size"], strict=True)
     )
+    rows = [";" if place % 7 == 3 else row for place, row in enumerate(rows)]
     Path("long.csv").write_text("\n".join(["Survey", "", "note;size", *rows, ""]), newline="\r\n")
     found = lineal("predict model.json long.csv --id note").rows
     assert found == lineal("predict model.json long.csv --id note --no-stream").rows
-    assert len(found) == 6000
+    assert [not row["prediction"] for row in found] == [row == ";" for row in rows]
 
 
 @pytest.mark.parametrize("flag", ["--stream", "--no-stream"])

@@ -123,8 +123,29 @@ def test_the_one_standard_error_rule_penalises_more():
     assert len(least.tuning.losses) == 4
 
 
-def test_time_holds_out_the_latest_rows():
-    model = lineal.fit_table(flats(), "price", time="age", test_size=0.1)
+def test_a_flag_takes_a_position():
+    table = flats().with_columns(pl.col("age") // 10)
+    assert "age[1]" in lineal.fit_table(table, "price", alpha=1).feature_names
+    assert "age[1]" not in lineal.fit_table(table, "price", alpha=1, numeric=2).feature_names
+
+
+def test_a_fold_without_weight_is_not_scored():
+    table = flats().with_columns(w=(pl.col("age") > 15).cast(int))
+    study = lineal.fit_table(table, "price", alpha=1, time="age", weight="w").study
+    assert study.cv["r2"] == pytest.approx(study.test["r2"], abs=0.05)
+
+
+def test_a_test_file_without_the_weights_is_reported():
+    study = lineal.fit_table(
+        flats().with_columns(w=1), "price", weight="w", test=flats(50, 1)
+    ).study
+    assert study.warnings == ["In the test file: There is no column 'w', so rows weigh alike."]
+
+
+@pytest.mark.parametrize("drop", [[], ["age"]])
+def test_time_holds_out_the_latest_rows(drop):
+    model = lineal.fit_table(flats(), "price", time="age", test_size=0.1, drop=drop)
+    assert ("age" in model.feature_names) != bool(drop)
     assert set(model.held_out.row_numbers - 1) == set(flats()["age"].arg_sort()[-30:])
 
 

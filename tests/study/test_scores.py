@@ -4,7 +4,7 @@ from scipy.special import expit, softmax
 from sklearn import metrics
 
 from lineal.study.records import Outputs
-from lineal.study.scores import score
+from lineal.study.scores import score_with_intervals
 from lineal.tables.columns.dataset import Dataset
 from lineal.tables.table import Table
 
@@ -46,16 +46,16 @@ def test_weighted_scores_are_those_of_scikit_learn(draw):
             "log_loss": metrics.log_loss(y, p, sample_weight=w),
             "roc_auc": metrics.roc_auc_score(y, margins, sample_weight=w, multi_class="ovr"),
         }
-    assert score(rows(y, weights=w), outputs)[0] == pytest.approx(expected)
+    assert score_with_intervals(rows(y, weights=w), outputs)[0] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("draw", [regression, binary, three_classes])
 def test_intervals_cover_the_truth_nineteen_times_in_twenty(draw):
     rng = np.random.default_rng(1)
     y, outputs = draw(rng, 200_000)
-    truth = score(rows(y), outputs)[0]
+    truth = score_with_intervals(rows(y), outputs)[0]
     samples = [draw(rng, 150) for _ in range(400)]
-    intervals = [score(rows(y), outputs)[1] for y, outputs in samples]
+    intervals = [score_with_intervals(rows(y), outputs)[1] for y, outputs in samples]
     for name, value in truth.items():
         assert 0.91 < np.mean([each[name][0] < value < each[name][1] for each in intervals]) < 0.99
 
@@ -63,13 +63,13 @@ def test_intervals_cover_the_truth_nineteen_times_in_twenty(draw):
 def test_copies_within_a_group_do_not_narrow_the_interval():
     y, outputs = regression(np.random.default_rng(2), 50)
     copies = rows(y.repeat(20), groups=np.arange(50).repeat(20))
-    grouped = score(copies, Outputs(outputs.predicted.repeat(20)))[1]
-    assert grouped["rmse"] == pytest.approx(score(rows(y), outputs)[1]["rmse"])
+    grouped = score_with_intervals(copies, Outputs(outputs.predicted.repeat(20)))[1]
+    assert grouped["rmse"] == pytest.approx(score_with_intervals(rows(y), outputs)[1]["rmse"])
 
 
 def test_a_perfect_score_on_few_rows_is_still_uncertain():
     y = np.array([0, 1] * 5)
-    scores, intervals = score(rows(y), Outputs(y, np.eye(2)[y]))
+    scores, intervals = score_with_intervals(rows(y), Outputs(y, np.eye(2)[y]))
     assert scores == pytest.approx({"accuracy": 1, "log_loss": None, "roc_auc": 1})
     assert intervals["accuracy"][0] < 0.8
     assert intervals["roc_auc"][0] < 0.8

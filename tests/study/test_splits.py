@@ -11,8 +11,8 @@ TIMES = np.random.default_rng(0).integers(0, 40, 200)
 
 
 def splits(**parts):
-    data, options = Dataset(Table(), Y, np.arange(200), **parts), Options()
-    return [hold_out(data, options, True), *make_folds(data, options, True)]
+    data, options = Dataset(Table(), Y, np.arange(200), 3, **parts), Options()
+    return [hold_out(data, options), *make_folds(data, options)]
 
 
 def test_classes_keep_their_shares_and_a_lone_row_trains():

@@ -7,8 +7,9 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import PolynomialFeatures
 
-from lineal.tables.columns.dataset import prepare
+from lineal.tables.columns.settle import settle
 from lineal.tables.features.recipe import learn_recipe
+from lineal.tables.files.formats import Reading
 from lineal.tables.files.sources import read_table
 from lineal.tables.notes import Notes
 from lineal.tables.options import TableOptions
@@ -34,9 +35,16 @@ FRAME = pl.DataFrame(
 )
 
 
+def table_of(frame):
+    return read_table(pl.DataFrame(frame), Reading(TableOptions()), Notes())
+
+
 def decide(frame, **flags):
     options, notes = TableOptions(target="y", **flags), Notes()
-    return *prepare(read_table(pl.DataFrame(frame), options, notes), options, notes), notes
+    surprises = Surprises()
+    settled = settle(table_of(frame), options, notes, surprises)
+    notes.warnings += surprises.warnings()
+    return settled.schema, settled.data, notes
 
 
 def kinds(frame, **flags):
@@ -46,7 +54,7 @@ def kinds(frame, **flags):
 def features(frame, new=None, **settings):
     schema, data, notes = decide(frame)
     recipe, surprises = learn_recipe(schema, data.inputs, notes, **settings), Surprises()
-    table = read_table(pl.DataFrame(frame if new is None else new), TableOptions(), notes)
+    table = table_of(frame if new is None else new)
     X = recipe.matrix(schema.parse(table, surprises), surprises)
     columns = (X.toarray() if sparse.issparse(X) else X).T.tolist()
     names = [feature.name for feature in recipe.features()]
@@ -154,7 +162,7 @@ def test_many_levels_stay_sparse_and_chunks_are_independent():
     schema, data, notes = decide(FRAME)
     recipe = learn_recipe(schema, data.inputs, notes)
     whole = recipe.matrix(data.inputs, Surprises())
-    chunks = read_table(FRAME, TableOptions(), notes).chunks(67)
+    chunks = table_of(FRAME).chunks(67)
     parts = [recipe.matrix(schema.parse(chunk, Surprises()), Surprises()) for chunk in chunks]
     assert sparse.issparse(whole)
     assert (sparse.vstack(parts) != whole).nnz == 0

@@ -8,7 +8,8 @@ import polars as pl
 import pytest
 
 import lineal
-from lineal.tables.columns.dataset import prepare
+from lineal.tables.columns.settle import settle
+from lineal.tables.files.formats import Reading
 from lineal.tables.files.sources import read_table
 from lineal.tables.notes import Notes
 from lineal.tables.options import TableOptions
@@ -21,11 +22,12 @@ BODY = "a,1,2,3,4\nb,5,6,7,8\na,9,1,2,3\nb,4,5,6,7\n"
 
 
 def decide(source):
-    return prepare(read_table(source, OPTIONS, Notes()), OPTIONS, Notes())
+    return settle(read_table(source, Reading(OPTIONS), Notes()), OPTIONS, Notes(), Surprises())[:2]
 
 
 def parse_new(schema, source):
-    table, schema = schema.read(source, OPTIONS, Notes())
+    table = read_table(source, schema.reading(OPTIONS), Notes())
+    table, schema = schema.adopt(table, OPTIONS, Notes())
     return schema.parse(table, Surprises()).cells
 
 

@@ -11,6 +11,7 @@ import pytest
 import xlsxwriter
 
 from lineal.tables import limits
+from lineal.tables.files.formats import Reading
 from lineal.tables.files.sources import read_table
 from lineal.tables.notes import Notes
 from lineal.tables.options import ReadOptions
@@ -231,7 +232,7 @@ def test_pandas_columns_of_every_sort():
             "when": pd.to_datetime(["2024-01-02", None]),
         }
     )
-    assert read_table(frame, ReadOptions(), Notes()).cells.rows(named=True) == [
+    assert read_table(frame, Reading(ReadOptions()), Notes()).cells.rows(named=True) == [
         {"0": 1, "mixed": "1", "level": "x", "flag": "True", "when": datetime(2024, 1, 2)},
         {"0": None, "mixed": "a", "level": None, "flag": "False", "when": None},
     ]

@@ -6,13 +6,14 @@ from sklearn.neighbors import KNeighborsRegressor
 
 import lineal as library
 from lineal.study.compare import clearly_leads
+from lineal.study.examples import Examples
 from lineal.study.neighbours import Neighbours
 from lineal.tables.columns.dataset import Dataset
 from lineal.tables.table import Table
 
 
-def dataset(y):
-    return Dataset(Table(), np.asarray(y), np.arange(len(y)))
+def examples(X, y):
+    return Examples(X, Dataset(Table(), np.asarray(y), np.arange(len(y))))
 
 
 def test_a_linear_truth_is_scored_on_the_folds_of_fit(lineal, homes):
@@ -56,7 +57,7 @@ def test_a_lead_must_be_both_steady_and_large():
 def test_neighbours_far_from_the_origin(store, scaled):
     X = np.zeros((3, 500))
     X[:, 0] = 1e9 + np.arange(3)
-    model = Neighbours(store(X), dataset([10.0, 20.0, 30.0]), [scaled] * 500, 0)
+    model = Neighbours(examples(store(X), [10.0, 20.0, 30.0]), [scaled] * 500)
     X[:, 0] += [0.4, 0.4, -0.4]
     one, two = model.outputs(store(X), [1, 2])
     assert (list(one.predicted), list(two.predicted)) == ([10, 20, 30], [15, 25, 25])
@@ -65,6 +66,6 @@ def test_neighbours_far_from_the_origin(store, scaled):
 def test_neighbours_match_a_tree_on_scaled_columns():
     rng = np.random.default_rng(0)
     (X, new), y = rng.normal(size=(2, 200, 3)) * [1, 100, 0.01], rng.normal(size=200)
-    (found,) = Neighbours(X, dataset(y), [True] * 3, 0).outputs(new, [5])
+    (found,) = Neighbours(examples(X, y), [True] * 3).outputs(new, [5])
     peer = KNeighborsRegressor(5, algorithm="kd_tree").fit(X / X.std(0), y)
     np.testing.assert_allclose(found.predicted, peer.predict(new / X.std(0)))

@@ -3,12 +3,13 @@ import polars as pl
 import pytest
 from sklearn import metrics
 
+from lineal.study.diagnosis import diagnose
 from lineal.study.fit import run_study
 from lineal.study.options import Options
 
 
 def study(table, target, **options):
-    return run_study(table, None, Options(target=target, **options), diagnosed=True)
+    return run_study(table, None, Options(target=target, **options))
 
 
 @pytest.fixture
@@ -18,7 +19,7 @@ def sales(homes):
 
 
 def test_effects_are_in_the_users_units_against_the_commonest_level(homes):
-    (terms,) = study(homes, "price").diagnosis.effects.terms
+    (terms,) = diagnose(study(homes, "price")).effects.terms
     found = {(term.column, term.change): term.effect for term in terms if term.column != "noise"}
     truth = {
         ("area", "+10"): 30,
@@ -31,35 +32,35 @@ def test_effects_are_in_the_users_units_against_the_commonest_level(homes):
 
 
 def test_an_odds_ratio_is_what_the_saved_model_does(sales):
-    model = study(sales, "sold")
-    (term,) = (t for t in model.diagnosis.effects.terms[0] if t.change == "west vs north")
+    run = study(sales, "sold")
+    (term,) = (t for t in diagnose(run).effects.terms[0] if t.change == "west vs north")
     pair = sales[[0, 0]].with_columns(town=pl.Series(["west", "north"]))
-    (no, yes) = model.predict_proba(pair).T
+    (no, yes) = run.model.predict_proba(pair).T
     assert np.exp(term.effect) == pytest.approx((yes / no)[0] / (yes / no)[1])
 
 
 def test_intervals_go_with_their_terms(homes):
-    (terms,) = study(homes, "price", model="ols").diagnosis.effects.terms
+    (terms,) = diagnose(study(homes, "price", model="ols")).effects.terms
     assert all(np.mean(term.interval) == pytest.approx(term.effect) for term in terms)
     assert "west vs east" in [term.change for term in terms]
 
 
 def test_importance_is_twice_a_columns_share_of_the_variance(homes):
-    losses = study(homes, "price").diagnosis.importance.losses
+    losses = diagnose(study(homes, "price")).importance.losses
     assert losses["area"] == pytest.approx(2 * 60**2 / homes["price"].var(), rel=0.2)
     assert losses.get("noise", 0) < 1e-3 < losses["town"]
 
 
 def test_the_worst_row_is_found_by_its_place_in_the_table(homes):
-    row = int(study(homes, "price").held_out.row_numbers[7])
+    row = int(study(homes, "price").model.held_out.row_numbers[7])
     homes[row - 1, "price"] = 5_000.0
-    worst = study(homes, "price").diagnosis.errors.worst[0]
+    worst = diagnose(study(homes, "price")).errors.worst[0]
     assert (worst.row, worst.actual) == (row, 5_000)
 
 
 def test_thresholds_and_confusion_count_weights(sales):
-    model = study(sales.with_columns(w=pl.col("rooms") - 1), "sold", weight="w", threshold=0.25)
-    held, errors = model.held_out, model.diagnosis.errors
+    run = study(sales.with_columns(w=pl.col("rooms") - 1), "sold", weight="w", threshold=0.25)
+    held, errors = run.model.held_out, diagnose(run).errors
     weighted = {"sample_weight": held.weights}
     for row in errors.thresholds:
         called = held.outputs.probabilities[:, 1] > row.probability
@@ -71,7 +72,7 @@ def test_thresholds_and_confusion_count_weights(sales):
 
 
 def test_the_learning_curve_ends_at_the_verdict(sales):
-    model = study(sales, "sold")
-    curve = model.diagnosis.learning.held_out
-    assert (curve.x[-1], curve.y[-1]) == (480, pytest.approx(model.study.test["roc_auc"]))
+    run = study(sales, "sold")
+    curve = diagnose(run).learning.held_out
+    assert (curve.x[-1], curve.y[-1]) == (480, pytest.approx(run.model.study.test["roc_auc"]))
     assert curve.y[0] < curve.y[-1]

@@ -10,9 +10,10 @@ import polars as pl
 
 from lineal.cli import destinations, screen
 from lineal.cli.flags import command_line, given
+from lineal.progress import progress_bar
 from lineal.store.atomic import write_atomically
 from lineal.store.model_file import load, save
-from lineal.study.fit import run_study
+from lineal.study.fit import Run, run_study
 from lineal.study.model import TableModel
 from lineal.study.options import Options
 from lineal.tables.files.parts import find_parts
@@ -36,10 +37,8 @@ def fit(
     options = Options(**flags, verbose=sys.stderr.isatty())
     inputs = [part.path for path in filter(None, [file, test]) for part in find_parts(path)]
     destinations.check_run_folder(out, inputs, force, report)
-    model = run_study(file, test, options, diagnosed=report)
-    _deliver(
-        model, out, _run_name(file), as_json, command_line(file, flags | given({"test": test}))
-    )
+    command = command_line(file, flags | given({"test": test}))
+    _deliver(run_study(file, test, options), out, _run_name(file), as_json, report, command)
 
 
 def compare(file: Path, as_json: bool, flags: Flags) -> None:
@@ -66,8 +65,8 @@ def demo(name: str, out: Path | None, force: bool, as_json: bool, report: bool) 
         target = pl.Series("diagnosis", data.target_names[data.target])
     table = pl.DataFrame(data.data, schema=list(map(str, data.feature_names)), orient="row")
     options = Options(target=target.name, verbose=sys.stderr.isatty())
-    model = run_study(table.with_columns(target), None, options, diagnosed=report)
-    _deliver(model, out, name, as_json, f"lineal demo {name}")
+    run = run_study(table.with_columns(target), None, options)
+    _deliver(run, out, name, as_json, report, f"lineal demo {name}")
 
 
 def predict(
@@ -99,10 +98,15 @@ def evaluate(model_path: Path, file: Path, as_json: bool, flags: Flags) -> None:
     screen.show_messages("warning", evaluation.warnings)
 
 
-def _deliver(model: TableModel, out: Path | None, name: str, as_json: bool, command: str) -> None:
-    path = destinations.make_run_folder(out, name) / destinations.MODEL_FILE
+def _deliver(
+    run: Run, out: Path | None, name: str, as_json: bool, with_report: bool, command: str
+) -> None:
+    model, path = run.model, destinations.make_run_folder(out, name) / destinations.MODEL_FILE
+    replaces = path.exists()
     save(model, path)
-    report = _write_report(model, path.parent, command)
+    if replaces:
+        destinations.remove_earlier_report(path.parent)
+    report = _write_report(run, path.parent, command) if with_report else None
     if as_json:
         terms = model.summary and model.summary.to_frame("polars").to_dicts()
         extras = {"coefficients": terms, "model_file": str(path), "report_file": report}
@@ -117,14 +121,14 @@ def _deliver(model: TableModel, out: Path | None, name: str, as_json: bool, comm
     screen.show_messages("warning", model.study.warnings)
 
 
-def _write_report(model: TableModel, folder: Path, command: str) -> str | None:
-    destinations.remove_earlier_report(folder)
-    if model.diagnosis is None:
-        return None
-    from lineal.views.report import render_report  # only a report needs matplotlib
+def _write_report(run: Run, folder: Path, command: str) -> str:
+    with progress_bar("Writing the report", sys.stderr.isatty()):
+        from lineal.study.diagnosis import diagnose  # only a report needs these slow imports
+        from lineal.views.report import render_report
 
+        page = render_report(run.model.study, diagnose(run), command)
     with write_atomically(path := folder / destinations.REPORT_FILE) as file:
-        file.write(render_report(model.study, model.diagnosis, command).encode(errors="replace"))
+        file.write(page.encode(errors="replace"))
     return str(path)
 
 

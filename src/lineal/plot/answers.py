@@ -5,10 +5,19 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from lineal.plot.arguments import axes, classes_of, column_names, labelled, name_of
-from lineal.study import errors, surfaces
+from lineal.plot import surfaces
+from lineal.plot.arguments import (
+    as_columns,
+    axes,
+    check_lengths,
+    class_positions,
+    classes_of,
+    column_names,
+    labelled,
+    name_of,
+)
+from lineal.study import errors
 from lineal.study.shapes import Line, Points, sample_points
-from lineal.study.surfaces import as_columns, check_lengths, class_positions
 from lineal.tables.table import Indices
 from lineal.views.figures import categories, curves, scatters
 
@@ -107,9 +116,8 @@ def _prediction_points(model: Any, X: Any, y: Any) -> Points:
 
 def _roc_lines(label: str, model: Any, X: Any, y: Any) -> list[Line]:
     classes = classes_of(model)
-    margins = (model.predict_proba if hasattr(model, "predict_proba") else model.decision_function)(
-        X
-    )
+    rank = model.predict_proba if hasattr(model, "predict_proba") else model.decision_function
+    margins = rank(X)
     margins = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
     truth = _truth(model, len(margins), y)
     names = {k: f"{label} {name}".strip() for k, name in enumerate(classes)}

@@ -1,10 +1,16 @@
-"""What the plots take in common: an axes, one or several models, and names."""
+"""What the plots take in common: an axes, one or several models, rows and names."""
 
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
+from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.base import is_classifier
+
+from lineal.tables.notes import listing
+from lineal.tables.table import Floats, Indices
 
 
 def axes(ax: Axes | None, projection: str | None = None) -> Axes:
@@ -48,3 +54,29 @@ def classes_of(model: Any) -> Any:
     if not hasattr(model, "classes_"):
         raise ValueError(f"This plot needs a fitted classifier, not this {type(model).__name__}.")
     return model.classes_
+
+
+def as_columns(X: Any, y: Any, widths: tuple[int, ...]) -> Floats:
+    """X as an array, if it has one of these numbers of columns and a row for each y."""
+    shape = np.shape(X)
+    if len(shape) != 2 or shape[1] not in widths:
+        wanted = " or ".join(map(str, widths))
+        raise ValueError(f"This plot needs an X of shape (rows, {wanted}), but it is {shape}.")
+    check_lengths(shape[0], y)
+    columns = np.asarray(X.toarray() if sparse.issparse(X) else X, dtype=np.float64)
+    if not np.isfinite(columns).all():
+        raise ValueError("X holds missing or infinite values.")
+    return columns
+
+
+def check_lengths(n_rows: int, y: Any) -> None:
+    if np.shape(y) != (n_rows,) or not n_rows:
+        raise ValueError(f"y needs one value for each of {n_rows} rows, but is {np.shape(y)}.")
+
+
+def class_positions(classes: NDArray[Any], y: Any) -> Indices:
+    labels, positions = np.unique(np.asarray(y), return_inverse=True)
+    places = {label: place for place, label in enumerate(classes.tolist())}
+    if strangers := [label for label in labels.tolist() if label not in places]:
+        raise ValueError(f"y holds {listing(strangers)}; the classes are {listing(list(places))}.")
+    return np.array([places[label] for label in labels.tolist()])[positions]

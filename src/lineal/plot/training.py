@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from lineal.plot.arguments import axes, labelled, score_name
-from lineal.study import sweeps
+from lineal.plot import sweeps
+from lineal.plot.arguments import as_columns, axes, labelled, score_name
 from lineal.study.shapes import Line
-from lineal.study.surfaces import as_columns
 from lineal.views.figures import curves, scatters
 
 

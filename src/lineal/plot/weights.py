@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from lineal.plot import sweeps
 from lineal.plot.arguments import axes, column_names, labelled, score_name
-from lineal.study import sweeps
 from lineal.study.model import TableModel
 from lineal.study.shapes import Line, largest
 from lineal.tables.table import Floats

@@ -14,10 +14,9 @@ from lineal.tables.notes import Notes
 _MOST_TERMS = 1_000
 
 
-def coefficient_table(
-    model: Any, design: Design, classes: tuple[str, ...], notes: Notes
-) -> Summary | None:
-    X, y, weights = design.whole_X, design.whole.data.y, design.whole.data.weights
+def coefficient_table(model: Any, design: Design, notes: Notes) -> Summary | None:
+    X, y, weights = design.whole.X, design.whole.data.y, design.whole.data.weights
+    classes = design.schema.target.classes
     if X.shape[1] * max(len(classes) - 1, 1) > _MOST_TERMS:
         notes.warn(f"No table of coefficients: there are over {_MOST_TERMS:,} terms.")
         return None

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lineal.study.design import Rows
 from lineal.study.effects import Effects, find_effects
 from lineal.study.errors import ClassErrors, QuantityErrors, class_errors, quantity_errors
+from lineal.study.examples import Examples
 from lineal.study.families import FAMILIES
+from lineal.study.fit import Run
 from lineal.study.importance import Importance, find_importance
-from lineal.study.model import TableModel
 from lineal.study.records import Study, Tuning
-from lineal.study.scores import leading_metric, score
-from lineal.study.shapes import Line, sample_rows
-from lineal.study.training import fit, outputs_of
+from lineal.study.scores import leading_metric
+from lineal.study.shapes import Line
+from lineal.study.training import fit
 from lineal.tables.table import Indices
 
 _MOST_ROWS = 20_000
@@ -45,40 +45,26 @@ class Diagnosis:
     learning: LearningCurve | None
 
 
-def diagnose(model: TableModel, scored: Any, train: Rows, test: Rows) -> Diagnosis:
-    """`scored` is the model that never saw `test`.
-
-    `train`, `test` and `model.held_out` may each be a random sample of their rows.
-    """
-    study, held_out = model.study, model.held_out
+def diagnose(run: Run) -> Diagnosis:
+    study, held_out = run.model.study, run.model.held_out
     assert held_out is not None
-    n_classes = len(study.classes)
-    train, test = (_sample(rows, _MOST_ROWS, n_classes) for rows in (train, test))
-    columns = [feature.column for feature in model.recipe.features()]
-    shuffled = _sample(test, _MOST_SHUFFLED_ROWS, n_classes)
+    train, test = _sample(run.train, _MOST_ROWS), _sample(run.test, _MOST_ROWS)
+    columns = [feature.column for feature in run.model.recipe.features()]
     threshold = study.parameters.get("threshold", 0.5)
     return Diagnosis(
-        importance=find_importance(scored, columns, shuffled, n_classes),
-        effects=find_effects(model, train.X),
-        errors=class_errors(held_out, threshold) if n_classes else quantity_errors(held_out),
+        importance=find_importance(run.scored, columns, _sample(test, _MOST_SHUFFLED_ROWS)),
+        effects=find_effects(run.model, train),
+        errors=class_errors(held_out, threshold) if study.classes else quantity_errors(held_out),
         examined=len(held_out.y),
         is_weighted=held_out.weights is not None,
         tuning=_tuning_curve(study.tuning) if study.tuning else None,
-        learning=_learning_curve(study, model.estimator, scored, train, test),
+        learning=_learning_curve(study, run.model.estimator, run.scored, train, test),
     )
 
 
-def _sample(rows: Rows, most: int, n_classes: int) -> Rows:
-    """Some of the rows that have weight."""
-    data = rows.data
-    entries_a_row = rows.X.size / len(data) + 10 * n_classes + 1
-    most = min(most, max(int(_MOST_ENTRIES / entries_a_row), 10 * _FEWEST_ROWS))
-    usable = np.arange(len(data)) if data.weights is None else np.flatnonzero(data.weights)
-    return _take(rows, usable[sample_rows(len(usable), most)])
-
-
-def _take(rows: Rows, chosen: Indices) -> Rows:
-    return Rows(rows.X[chosen], rows.data[chosen])
+def _sample(rows: Examples, most: int) -> Examples:
+    entries_a_row = rows.X.size / len(rows) + 10 * rows.data.n_classes + 1
+    return rows.sample(min(most, max(int(_MOST_ENTRIES / entries_a_row), 10 * _FEWEST_ROWS)))
 
 
 def _tuning_curve(tuning: Tuning) -> Line:
@@ -91,39 +77,39 @@ def _tuning_curve(tuning: Tuning) -> Line:
 
 
 def _learning_curve(
-    study: Study, estimator: Any, scored: Any, train: Rows, test: Rows
+    study: Study, estimator: Any, scored: Any, train: Examples, test: Examples
 ) -> LearningCurve | None:
     """Refit on ever fewer rows, with the same penalty. The last point is the scored model."""
     n_classes, metric = len(study.classes), leading_metric(len(study.classes))
-    top = min(len(train.data), study.train_rows // 2)
+    top = min(len(train), study.train_rows // 2)
     sizes = [top >> halvings for halvings in reversed(range(_CURVE_POINTS))]
     sizes = [size for size in sizes if size >= max(_FEWEST_ROWS, 2 * n_classes)]
     if not sizes or study.test.get(metric) is None:
         return None
 
-    def scores(model: Any, seen: Rows) -> list[float]:
-        found = (score(r.data, outputs_of(model, r.X, n_classes))[0][metric] for r in (seen, test))
+    def scores(model: Any, seen: Examples) -> list[float]:
+        found = (rows.scores(model)[metric] for rows in (seen, test))
         return [np.nan if value is None else value for value in found]
 
     def scores_from(rows: Indices) -> list[float]:
-        part = _take(train, rows)
+        part = train[rows]
         if np.ptp(part.data.y) == 0:
             return [np.nan, np.nan]
-        return scores(fit(estimator, part.X, part.data), part)
+        return scores(fit(estimator, part), part)
 
     is_cheap = FAMILIES[study.model].is_exact and train.X.size < _SMALL_ENTRIES
-    orders = [_balanced_order(train, n_classes, seed) for seed in range(3 if is_cheap else 1)]
+    orders = [_balanced_order(train, seed) for seed in range(3 if is_cheap else 1)]
     with warnings.catch_warnings(action="ignore"):  # a few rows separate, or stop short
         points = [np.mean([scores_from(order[:size]) for order in orders], 0) for size in sizes]
     x, y = np.array([*sizes, study.train_rows], float), np.array([*points, scores(scored, train)])
     return LearningCurve(metric, Line("training", x, y[:, 0]), Line("held out", x, y[:, 1]))
 
 
-def _balanced_order(rows: Rows, n_classes: int, seed: int) -> Indices:
+def _balanced_order(rows: Examples, seed: int) -> Indices:
     """A shuffle whose every beginning holds each class, in about its share."""
-    order = np.random.default_rng(seed).permutation(len(rows.data))
+    order = np.random.default_rng(seed).permutation(len(rows))
     progress = np.zeros(len(order))
-    for k in range(n_classes):
+    for k in range(rows.data.n_classes):
         own = rows.data.y[order] == k
         progress[own] = np.linspace(0, 1, own.sum(), endpoint=False)
     return order[np.argsort(progress, kind="stable")]

@@ -8,15 +8,15 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
+from lineal.study.examples import Examples
 from lineal.study.families import FAMILIES
 from lineal.study.model import TableModel
 from lineal.study.shapes import largest
 from lineal.tables.features.encoders import Category, Date, Number
 from lineal.tables.features.recipe import Recipe
 from lineal.tables.features.sparse_encoders import Prose
-from lineal.tables.table import Floats, Matrix
+from lineal.tables.table import Floats
 
 _MOST_TERMS = 200
 _MOST_CLASSES = 30
@@ -55,18 +55,8 @@ class _Levels(NamedTuple):
     reference: str | None = None
 
 
-def moments(X: Matrix) -> tuple[Floats, Floats]:
-    """Each column's mean and standard deviation."""
-    if not sparse.issparse(X):
-        return X.mean(axis=0), X.std(axis=0)
-    from sklearn.utils.sparsefuncs import mean_variance_axis
-
-    mean, variance = mean_variance_axis(X, axis=0)
-    return mean, np.sqrt(variance)
-
-
-def find_effects(model: TableModel, X: Matrix) -> Effects | None:
-    """`X` is a sample of rows, which tells how much each feature varies."""
+def find_effects(model: TableModel, sample: Examples) -> Effects | None:
+    """The `sample` tells how much each feature varies."""
     estimator, recipe, summary = model.estimator, model.recipe, model.summary
     if not hasattr(estimator, "coef_"):
         return None
@@ -74,7 +64,7 @@ def find_effects(model: TableModel, X: Matrix) -> Effects | None:
     nonzero, are_log_odds = np.count_nonzero(coef.any(axis=0)), hasattr(estimator, "predict_proba")
     if len(coef) > 1 and are_log_odds:
         coef -= coef.mean(axis=0)
-    means, deviations = moments(X)
+    means, deviations = sample.moments()
     # Powers and interactions follow the columns' own features, and go by their own names.
     own = sum(len(encoder.features()) for encoder in recipe.encoders)
     columns = [f.column if place < own else f.name for place, f in enumerate(recipe.features())]

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from inspect import signature
 from typing import Any, NamedTuple
 
 import lineal
 from lineal.study.options import Options
 from lineal.tables.columns.target import Target
+from lineal.tables.features.recipe import Recipe
 from lineal.tables.notes import quote
 
 
@@ -42,13 +44,6 @@ class Candidate:
     tuned: str | None
     is_unpenalised: bool
 
-    def standardizing(self, columns: list[bool]) -> "Candidate":
-        """The neurons scale their inputs themselves, and without a penalty scale is immaterial."""
-        if self.is_unpenalised or not FAMILIES[self.name].is_exact:
-            return self
-        estimator = type(self.estimator)(**self.estimator.get_params() | {"standardize": columns})
-        return replace(self, estimator=estimator)
-
 
 def implied_task(options: Options) -> Any:
     """The task that the options ask for, in so many words or by a model that does only one."""
@@ -63,7 +58,8 @@ def implied_task(options: Options) -> Any:
     return only or options.task
 
 
-def choose_candidate(options: Options, target: Target) -> Candidate:
+def choose_candidate(options: Options, target: Target, recipe: Recipe | None = None) -> Candidate:
+    """The `recipe` says which features the penalty should take in standard units."""
     name = _family_name(options, bool(target.classes))
     family = FAMILIES[name]
     estimator = getattr(lineal, str(family.classifier if target.classes else family.regressor))()
@@ -92,7 +88,29 @@ def choose_candidate(options: Options, target: Target) -> Candidate:
     if name == "sgd" and target.classes:
         settings["loss"] = "log_loss"
     unpenalised = name == "ols" or settings.get("C") == math.inf
+    # The neurons scale their inputs themselves, and without a penalty scale is immaterial.
+    if recipe is not None and family.is_exact and not unpenalised:
+        settings["standardize"] = [feature.standardize for feature in recipe.features()]
     return Candidate(name, estimator.set_params(**settings), tuned, unpenalised)
+
+
+def cv_form(estimator: Any, **settings: Any) -> Any:
+    """The estimator that tunes this one's penalty, with those of the settings that it takes."""
+    searcher = getattr(lineal, f"{type(estimator).__name__}CV")
+    settings = estimator.get_params() | settings
+    settings["l1_ratios"] = [settings.get("l1_ratio")]
+    return searcher(
+        **{key: settings[key] for key in signature(searcher).parameters & settings.keys()}
+    )
+
+
+def penalty_of(estimator: Any) -> dict[str, float]:
+    """The strength of the penalty, and its mix and the threshold where they are not the usual."""
+    settings, usual = estimator.get_params(), {"l1_ratio": 0.0, "threshold": 0.5, "C": math.inf}
+    values = {name: settings.get(name) for name in ("alpha", "C", "l1_ratio", "threshold")}
+    if (penalty := settings.get("penalty", "elasticnet")) != "elasticnet":
+        values = {"alpha": values["alpha"]} if penalty else {}
+    return {name: float(x) for name, x in values.items() if x not in (None, usual.get(name))}
 
 
 def _family_name(options: Options, classify: bool) -> str:

@@ -2,28 +2,46 @@
 
 import re
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
+from lineal.inference import Summary
 from lineal.progress import progress_bar
 from lineal.study.coefficients import coefficient_table
-from lineal.study.design import Design, make_design, read_dataset
-from lineal.study.diagnosis import diagnose
-from lineal.study.families import Candidate, choose_candidate
+from lineal.study.design import Design, make_design
+from lineal.study.examples import Examples, are_same_rows
+from lineal.study.families import choose_candidate, penalty_of
+from lineal.study.labelled import Assessment
 from lineal.study.model import TableModel
+from lineal.study.new_table import open_labelled
 from lineal.study.options import Options
-from lineal.study.records import HeldOut, Intervals, Scores, Study, Tuning
-from lineal.study.scores import mean_scores
-from lineal.study.streamed import wants_streaming
-from lineal.study.training import MANY_ENTRIES, cross_validate, fit, outputs_of, tune, tuning_scores
-from lineal.tables.columns.schema import Schema
+from lineal.study.records import HeldOut, Scores, Study, Tuning
+from lineal.study.splits import describe_split
+from lineal.study.streamed import jobs_for
+from lineal.study.training import caught_warnings, cv_scores, fit, tune
 from lineal.tables.files.sources import Source
-from lineal.tables.names import match_names
 from lineal.tables.notes import Notes, quote
+
+if TYPE_CHECKING:
+    from lineal.study.streamed.jobs import Jobs
+
+
+class Run(NamedTuple):
+    """`scored` is the estimator that never saw `test`. Both sets of rows may be samples."""
+
+    model: TableModel
+    scored: Any
+    train: Examples
+    test: Examples
+
+
+class _Trained(NamedTuple):
+    name: str
+    scored: Any  # of the training rows
+    final: Any  # of all rows
+    tuning: Tuning | None
+    cv: Scores
+    summary: Summary | None
 
 
 def fit_table(
@@ -35,121 +53,78 @@ def fit_table(
     `test_size=0.3`. The result predicts on tables, holds its scores in `study`, and can be given
     to `lineal.save`.
     """
-    model = run_study(table, test, Options(target=target, **options))
+    model = run_study(table, test, Options(target=target, **options)).model
     for warning in model.study.warnings:
         warnings.warn(warning, stacklevel=2)
     return model
 
 
-def run_study(
-    source: Source, test_source: Source | None, options: Options, *, diagnosed: bool = False
-) -> TableModel:
-    notes = Notes()
-    if not wants_streaming(source, options):
-        return _study(*_prepare(source, test_source, options, notes), options, notes, diagnosed)
-    from lineal.study.streamed.design import prepare_streamed
-    from lineal.study.streamed.jobs import start_jobs
-
-    with start_jobs(options.scheduler, options.verbose) as jobs:
-        prepared = prepare_streamed(source, test_source, options, jobs, notes)
-        with jobs.phase("Fitting and scoring"):
-            return _study(*prepared, replace(options, verbose=False), notes, diagnosed)
-
-
-def _study(
-    schema: Schema,
-    candidate: Candidate,
-    design: Design,
-    options: Options,
-    notes: Notes,
-    diagnosed: bool,
-) -> TableModel:
-    train, test = design.train, design.test
-    candidate = candidate.standardizing([each.standardize for each in design.recipe.features()])
-    n_classes = len(schema.target.classes)
-    scored, final, tuning = _train(candidate, design, schema.target.classes, options, notes)
-    with _caught_warnings():  # these would repeat those of training
-        cv = _cv_scores(final, tuning, design, n_classes, options)
-        summary = None
-        if candidate.is_unpenalised:
-            summary = coefficient_table(final, design, schema.target.classes, notes)
-    outputs = outputs_of(scored, test.X, n_classes)
-    found = design.assess(scored, outputs, n_classes, notes)
-    _warn_if_no_better(found.intervals, found.baseline, notes)
-    study = Study(
-        task=schema.target.task,
-        target=schema.target.field.name,
-        classes=list(schema.target.classes),
-        rows=design.whole_X.shape[0],
-        columns=_column_kinds(schema, design),
-        features=train.X.shape[1],
-        model=candidate.name,
-        parameters=_penalty_of(final),
-        tuning=tuning,
-        split=design.split,
-        train_rows=design.train_X.shape[0],
-        test_rows=found.test_rows,
-        folds=design.n_folds,
-        seed=options.seed,
-        test=found.scores,
-        intervals=found.intervals,
-        cv=cv,
-        baseline=found.baseline,
-        decisions=notes.merged_decisions(),
-        warnings=notes.warnings,
-    )
+def run_study(source: Source, test_source: Source | None, options: Options) -> Run:
+    notes, test_notes, holds_out = Notes(), Notes(), test_source is None
+    with jobs_for(source, options, options.verbose) as jobs:
+        design = _design(source, options, holds_out, jobs, notes)
+        # A sheet or header row that was named for the training file says nothing about another.
+        reading = replace(options, sheet=None, header_row=None)
+        test = design.held_out or open_labelled(
+            design.schema, design.recipe, test_source, reading, jobs, test_notes
+        )
+        if jobs is None:
+            trained = _train(design, options, notes)
+        else:
+            with jobs.phase("Fitting"):
+                trained = _train(design, replace(options, verbose=False), notes)
+        found = test.assess(trained.scored, design.train_constant)
+        fingerprint = found.fingerprint if holds_out else design.fingerprint()
+    if not holds_out:
+        _note_test_file(test_notes, found, are_same_rows(found.fingerprint, fingerprint), notes)
+    _warn_if_no_better(found, notes)
+    sample = test.sample
+    split = describe_split(sample.data) if holds_out else "a separate file"
     model = TableModel(
-        schema,
+        design.schema,
         design.recipe,
-        final,
-        study,
-        constant=found.constant,
-        fingerprint=found.fingerprint,
-        ids=list(match_names(options.id, list(study.columns)).values()),
-        held_out=HeldOut(test.data.row_numbers, test.data.y, test.data.weights, outputs),
-        summary=summary,
+        trained.final,
+        _record(design, trained, found, split, options.seed, notes),
+        constant=design.whole_constant,
+        fingerprint=fingerprint.tolist(),
+        ids=design.ids,
+        held_out=HeldOut(
+            sample.data.row_numbers,
+            sample.data.y,
+            sample.data.weights,
+            sample.outputs(trained.scored),
+        ),
+        summary=trained.summary,
     )
-    if not diagnosed:
-        return model
-    with progress_bar("Examining the model", options.verbose):
-        return replace(model, diagnosis=diagnose(model, scored, train, test))
+    return Run(model, trained.scored, design.sample, sample)
 
 
-def _prepare(
-    source: Source, test_source: Source | None, options: Options, notes: Notes
-) -> tuple[Schema, Candidate, Design]:
-    with progress_bar("Reading the table", options.verbose) as advance:
-        schema, data = read_dataset(source, options, notes)
-        advance(1, 2)
-        candidate = choose_candidate(options, schema.target)
-        full_rank = candidate.is_unpenalised
-        design = make_design(schema, data, test_source, options, notes, full_rank=full_rank)
-    return schema, candidate, design
+def _design(
+    source: Source, options: Options, holds_out: bool, jobs: "Jobs | None", notes: Notes
+) -> Design:
+    if jobs is None:
+        return make_design(source, options, holds_out, notes)
+    from lineal.study.streamed.design import stream_design
+
+    return stream_design(source, options, holds_out, jobs, notes)
 
 
-def _train(
-    candidate: Candidate, design: Design, classes: tuple[str, ...], options: Options, notes: Notes
-) -> tuple[Any, Any, Tuning | None]:
-    """The model of the training rows, which is scored, and that of all rows, which is saved."""
-    train, whole = design.train, design.whole
-    with _caught_warnings() as of_scored:
-        scored, chosen, tuning = tune(candidate, design.train_X, train.data, design.cv, options)
-    with _caught_warnings() as of_final, progress_bar("Refitting on all rows", options.verbose):
-        final = fit(chosen, design.whole_X, whole.data)
+def _train(design: Design, options: Options, notes: Notes) -> _Trained:
+    candidate = choose_candidate(options, design.schema.target, design.recipe)
+    with caught_warnings() as of_scored:
+        scored, chosen, tuning = tune(candidate, design, options)
+    with caught_warnings() as of_final, progress_bar("Refitting on all rows", options.verbose):
+        final = fit(chosen, design.whole)
     # Without tuning, both fits would complain of the same thing in nearly the same words.
     for caught in of_scored + of_final if tuning else of_final or of_scored:
-        notes.warn(_with_names(str(caught.message), design, classes))
-    return scored, final, tuning
+        notes.warn(_with_names(str(caught.message), design))
+    with caught_warnings():  # these would repeat those above
+        cv = cv_scores(chosen, tuning, design, options.verbose)
+        summary = coefficient_table(final, design, notes) if candidate.is_unpenalised else None
+    return _Trained(candidate.name, scored, final, tuning, cv, summary)
 
 
-@contextmanager
-def _caught_warnings() -> Iterator[list[warnings.WarningMessage]]:
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        yield caught
-
-
-def _with_names(message: str, design: Design, classes: tuple[str, ...]) -> str:
+def _with_names(message: str, design: Design) -> str:
     """The estimators know a column or a class only by its position."""
 
     def names(positions: re.Match[str]) -> str:
@@ -157,38 +132,54 @@ def _with_names(message: str, design: Design, classes: tuple[str, ...]) -> str:
         return ", ".join(quote(features[int(each)].name) for each in positions[1].split(", "))
 
     def labels(positions: re.Match[str]) -> str:
+        classes = design.schema.target.classes
         return ", ".join(quote(classes[int(each)]) for each in positions[0].split(", "))
 
     message = re.sub(r"(?<=^Class )\d+(?:, \d+)*", labels, message)
     return re.sub(r"\bcolumn (\d+(?:, \d+)*)", names, message)
 
 
-def _cv_scores(
-    estimator: Any, tuning: Tuning | None, design: Design, n_classes: int, options: Options
-) -> Scores:
-    X, data = design.train.X, design.train.data
-    # On a large table, fitting every fold again, for more scores, is not worth the wait.
-    if X.size > MANY_ENTRIES or X is not design.train_X:
-        return tuning_scores(tuning, design.training_variance) if tuning else {}
-    return mean_scores(cross_validate(estimator, X, data, design.folds, n_classes, options.verbose))
+def _note_test_file(own: Notes, found: Assessment, is_training_file: bool, notes: Notes) -> None:
+    for warning in own.warnings + found.surprises.warnings():
+        notes.warn(f"In the test file: {warning}")
+    if is_training_file:
+        notes.warn("The test file holds the training rows, so the scores flatter the model.")
+    for decision in own.decisions:
+        if decision not in notes.decisions:
+            notes.decide(f"in the test file: {decision.text}")
 
 
-def _warn_if_no_better(intervals: Intervals, baseline: Scores, notes: Notes) -> None:
-    metric = "r2" if "r2" in baseline else "roc_auc"
-    if metric in intervals and intervals[metric][0] <= max(baseline[metric] or 0, 0):
+def _warn_if_no_better(found: Assessment, notes: Notes) -> None:
+    metric = "r2" if "r2" in found.baseline else "roc_auc"
+    interval = found.intervals.get(metric)
+    if interval and interval[0] <= max(found.baseline[metric] or 0, 0):
         notes.warn("On the held-out rows, the model is not clearly better than the baseline.")
 
 
-def _column_kinds(schema: Schema, design: Design) -> dict[str, str]:
-    if design.recipe.indexed is not None:
-        return {design.recipe.indexed.column: "number"}
-    return {field.name: field.kind for field in schema.fields}
-
-
-def _penalty_of(estimator: Any) -> dict[str, float]:
-    """The strength of the penalty, and its mix and the threshold where they are not the usual."""
-    settings, usual = estimator.get_params(), {"l1_ratio": 0.0, "threshold": 0.5, "C": np.inf}
-    values = {name: settings.get(name) for name in ("alpha", "C", "l1_ratio", "threshold")}
-    if (penalty := settings.get("penalty", "elasticnet")) != "elasticnet":
-        values = {"alpha": values["alpha"]} if penalty else {}
-    return {name: float(x) for name, x in values.items() if x not in (None, usual.get(name))}
+def _record(
+    design: Design, trained: _Trained, found: Assessment, split: str, seed: int, notes: Notes
+) -> Study:
+    target, indexed = design.schema.target, design.recipe.indexed
+    kinds: dict[str, str] = {field.name: field.kind for field in design.schema.fields}
+    return Study(
+        task=target.task,
+        target=target.field.name,
+        classes=list(target.classes),
+        rows=len(design.whole),
+        columns=kinds if indexed is None else {indexed.column: "number"},
+        features=design.train.X.shape[1],
+        model=trained.name,
+        parameters=penalty_of(trained.final),
+        tuning=trained.tuning,
+        split=split,
+        train_rows=len(design.train),
+        test_rows=found.rows,
+        folds=design.n_folds,
+        seed=seed,
+        test=found.scores,
+        intervals=found.intervals,
+        cv=trained.cv,
+        baseline=found.baseline,
+        decisions=notes.merged_decisions(),
+        warnings=notes.warnings,
+    )

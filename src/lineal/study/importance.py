@@ -5,11 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from lineal.study.design import Rows
-from lineal.study.effects import moments
-from lineal.study.scores import score
+from lineal.study.examples import Examples
 from lineal.study.shapes import largest
-from lineal.study.training import outputs_of
 from lineal.tables.table import Floats, Matrix
 
 _SHORTLIST = 30
@@ -25,32 +22,31 @@ class Importance(NamedTuple):
     losses: dict[str, float]
 
 
-def find_importance(model: Any, columns: list[str], test: Rows, n_classes: int) -> Importance:
+def find_importance(model: Any, columns: list[str], test: Examples) -> Importance:
     """`columns` names the column that each feature came from."""
     names, owners = np.unique(np.array(columns, dtype=object), return_inverse=True)
-    n_rows = len(test.data)
+    n_rows = len(test)
     copies = max(min(_FEWEST_SWAPS // n_rows, _MOST_ENTRIES // max(test.X.size, 1)), 1)
-    rows = np.tile(np.arange(n_rows), copies)
-    X, data = test.X[rows], test.data[rows]
-    donors = X[np.random.default_rng(0).permutation(len(rows))]
-    intact = score(data, outputs_of(model, X, n_classes))[0]
+    rows = test[np.tile(np.arange(n_rows), copies)]
+    donors = rows.X[np.random.default_rng(0).permutation(len(rows))]
+    intact = rows.scores(model)
     metric = next(m for m in ("r2", "rmse", "log_loss", "accuracy") if intact.get(m) is not None)
     sign = -1 if metric in ("r2", "accuracy") else 1
 
     def loss(owner: int) -> float:
-        outputs = outputs_of(model, _swapped(X, donors, owners == owner), n_classes)
-        return sign * ((score(data, outputs)[0][metric] or 0) - (intact[metric] or 0))
+        shuffled = Examples(_swapped(rows.X, donors, owners == owner), rows.data)
+        return sign * ((shuffled.scores(model)[metric] or 0) - (intact[metric] or 0))
 
-    shortlist = largest(np.bincount(owners, _reach(model, X) ** 2).astype(float), _SHORTLIST)
+    shortlist = largest(np.bincount(owners, _reach(model, rows) ** 2).astype(float), _SHORTLIST)
     losses = {str(names[owner]): loss(int(owner)) for owner in shortlist}
     ranked = sorted(losses.items(), key=lambda pair: -pair[1])
     return Importance(metric, {name: lost for name, lost in ranked if lost > 0})
 
 
-def _reach(model: Any, X: Matrix) -> Floats:
+def _reach(model: Any, rows: Examples) -> Floats:
     """How far each feature moves the neurons that it feeds."""
     weights = np.atleast_2d(model.coef_).T if hasattr(model, "coef_") else model.coefs_[0]
-    return np.asarray(np.linalg.norm(weights, axis=1) * moments(X)[1])
+    return np.asarray(np.linalg.norm(weights, axis=1) * rows.moments()[1])
 
 
 def _swapped(X: Any, donors: Any, features: Any) -> Matrix:

@@ -16,12 +16,12 @@ _MOST_ROWS, _FEWEST_ROWS, _MOST_PAIRED = 5_000, 30, 300
 _SQUARED_ERROR_LEFT, _MISTAKES_LEFT = 0.001, 0.02
 
 
-def find_leak(training: Dataset, classify: bool, seed: int) -> str | None:
+def find_leak(training: Dataset, seed: int) -> str | None:
     """A warning that names the columns, if there is cause for one."""
     if len(training) < _FEWEST_ROWS:
         return None
     sample = training[np.random.default_rng(seed).permutation(len(training))[:_MOST_ROWS]]
-    y, columns = sample.y, sample.inputs.cells
+    y, columns, classify = sample.y, sample.inputs.cells, bool(sample.n_classes)
     if not np.ptp(y):
         return None
     # With a handful of rows in the other classes, some column parts them by luck.

@@ -2,36 +2,35 @@
 
 import warnings
 from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from lineal.inference import Summary
-from lineal.study.design import Assessment
-from lineal.study.fingerprint import are_same_rows, fingerprint_of
+from lineal.study.examples import are_same_rows, outputs_of
+from lineal.study.new_table import open_labelled, open_table
 from lineal.study.records import Evaluation, HeldOut, Outputs, Study
-from lineal.study.scores import constant_outputs, score
-from lineal.study.streamed import wants_streaming
-from lineal.study.training import outputs_of
-from lineal.tables.columns.dataset import apply_schema
+from lineal.study.streamed import jobs_for
 from lineal.tables.columns.schema import Schema
 from lineal.tables.features.recipe import Recipe
 from lineal.tables.files.parts import stacked
 from lineal.tables.files.sources import Source
 from lineal.tables.names import distinct_names, find_column
-from lineal.tables.notes import Notes, quote
+from lineal.tables.notes import Notes, count
 from lineal.tables.options import ReadOptions
 from lineal.tables.surprises import Surprises
-from lineal.tables.table import Floats, Table
+from lineal.tables.table import Floats, Indices, Table
 
-if TYPE_CHECKING:
-    from lineal.study.diagnosis import Diagnosis
 
-_CHUNK_ROWS = 100_000
+class _Batch(NamedTuple):
+    """A run of rows: their id columns and answers, and the `Table.skipped` among them."""
+
+    ids: pl.DataFrame
+    outputs: Outputs
+    skipped: Indices
 
 
 class Predictions(NamedTuple):
@@ -56,7 +55,6 @@ class TableModel:
     ids: list[str] = field(default_factory=list)
     held_out: HeldOut | None = None
     summary: Summary | None = None  # for a model without a penalty
-    diagnosis: "Diagnosis | None" = None  # for a report
 
     def __repr__(self) -> str:
         study = self.study
@@ -73,7 +71,7 @@ class TableModel:
         return [feature.name for feature in self.recipe.features()]
 
     def predict(self, table: Source, **reading: Any) -> NDArray[Any]:
-        """One prediction for each row, in order."""
+        """One prediction for each row of data, in order."""
         predicted = self._warned_outputs(table, reading).predicted
         return self.classes_[predicted] if self.study.classes else predicted
 
@@ -96,24 +94,17 @@ class TableModel:
         notes: Notes,
         verbose: bool = False,
     ) -> Generator[pl.DataFrame, None, None]:
-        """The same a few rows at a time, where the table is streamed."""
+        """The same, a run of rows at a time."""
         given = [id] if isinstance(id, str) else id
-        for ids, outputs in self._answers(table, given, options, notes, verbose):
-            own = self.prediction_frame(outputs)
-            names = distinct_names([*own.columns, *ids.columns])[own.width :]
-            yield pl.DataFrame([*map(pl.Series.alias, ids, names), *own])
+        for batch in self._batches(table, given, options, notes, verbose):
+            yield _as_frame(batch, self.study.classes)
 
     def evaluate(self, table: Source, *, verbose: bool = False, **reading: Any) -> Evaluation:
         """Scores on labelled rows."""
         notes, options = Notes(), ReadOptions(**reading)
-        if wants_streaming(table, options):
-            from lineal.study.streamed.answers import assess_streamed
-
-            schema, found, surprises = assess_streamed(self, table, options, notes, verbose)
-        else:
-            schema, found, surprises = self._assess(table, options, notes)
-        if self.schema.weight and not schema.weight:
-            notes.warn(f"There is no column {quote(self.schema.weight.name)}, so rows weigh alike.")
+        with jobs_for(table, options, verbose) as jobs:
+            rows = open_labelled(self.schema, self.recipe, table, options, jobs, notes)
+            found = rows.assess(self.estimator, self.constant)
         if are_same_rows(found.fingerprint, self.fingerprint):
             notes.warn(
                 "These are the rows that the model was trained on, so the scores flatter it. "
@@ -122,72 +113,65 @@ class TableModel:
         return Evaluation(
             task=self.study.task,
             target=self.study.target,
-            rows=found.test_rows,
+            rows=found.rows,
             test=found.scores,
             intervals=found.intervals,
             baseline=found.baseline,
             decisions=notes.merged_decisions(),
-            warnings=notes.warnings + surprises.warnings(),
+            warnings=notes.warnings + found.surprises.warnings(),
         )
 
-    def answer_chunk(self, schema: Schema, chunk: Table) -> tuple[Outputs, Surprises]:
-        """The answers for one chunk of cells. It needs nothing from any other chunk."""
-        surprises = Surprises()
-        X = self.recipe.matrix(schema.parse(chunk, surprises), surprises)
-        return outputs_of(self.estimator, X, len(self.study.classes)), surprises
-
-    def prediction_frame(self, outputs: Outputs) -> pl.DataFrame:
-        if not (classes := self.study.classes):
-            return pl.DataFrame({"prediction": outputs.predicted})
-        columns = {
-            "prediction": pl.Series(classes, dtype=pl.Enum(classes)).gather(outputs.predicted)
-        }
-        if outputs.probabilities is not None:
-            names = (f"probability_{label}" for label in classes)
-            columns |= zip(names, map(pl.Series, outputs.probabilities.T), strict=True)
-        return pl.DataFrame(columns)
-
-    def id_columns(self, given: Sequence[str], columns: list[str]) -> list[str]:
-        wanted = given or [name for name in self.ids if name in columns]
-        return list(dict.fromkeys(find_column(name, columns, "--id") for name in wanted))
-
-    def _assess(
-        self, source: Source, options: ReadOptions, notes: Notes
-    ) -> tuple[Schema, Assessment, Surprises]:
-        surprises = Surprises()
-        table, schema = self.schema.read(source, options, notes)
-        data = apply_schema(schema, table, surprises, notes)
-        X = self.recipe.matrix(data.inputs, surprises)
-        found = Assessment(
-            *score(data, outputs_of(self.estimator, X, len(self.study.classes))),
-            baseline=score(data, constant_outputs(self.constant, len(data)))[0],
-            test_rows=len(data),
-            constant=self.constant,
-            fingerprint=fingerprint_of(X, data),
-        )
-        return schema, found, surprises
-
-    def _answers(
+    def _batches(
         self, source: Source, ids: Sequence[str], options: ReadOptions, notes: Notes, verbose: bool
-    ) -> Iterator[tuple[pl.DataFrame, Outputs]]:
-        """The id columns and the answers, for one run of rows after another."""
-        if wants_streaming(source, options):
-            from lineal.study.streamed.answers import answer_streamed
-
-            yield from answer_streamed(self, source, ids, options, notes, verbose)
-            return
-        table, schema = self.schema.read(source, options, notes)
-        names = self.id_columns(ids, table.cells.columns)
-        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-            answers = pool.map(partial(self.answer_chunk, schema), table.chunks(_CHUNK_ROWS))
-            outputs, surprises = zip(*answers, strict=True)
-        notes.warnings += sum(surprises, Surprises()).warnings()
-        yield pl.DataFrame([table.cells[name] for name in names]), Outputs.join(list(outputs))
+    ) -> Iterator[_Batch]:
+        surprises, start = Surprises(), 0
+        with jobs_for(source, options, verbose) as jobs:
+            table = open_table(self.schema, source, options, jobs, notes)
+            wanted = ids or [name for name in self.ids if name in table.columns]
+            names = list(dict.fromkeys(find_column(name, table.columns, "--id") for name in wanted))
+            answers = table.map(_answer, table.schema, self.recipe, self.estimator, names)
+            for cells, outputs, own in answers:
+                stop = start + len(outputs.predicted)
+                skipped = table.skipped[(table.skipped >= start) & (table.skipped < stop)]
+                yield _Batch(cells, outputs, skipped - start)
+                surprises, start = surprises + own, stop
+        notes.warnings += surprises.warnings()
 
     def _warned_outputs(self, source: Source, reading: dict[str, Any]) -> Outputs:
         notes = Notes()
-        answers = self._answers(source, (), ReadOptions(**reading), notes, verbose=False)
-        outputs = Outputs.join([outputs for _, outputs in answers])
+        batches = list(self._batches(source, (), ReadOptions(**reading), notes, verbose=False))
+        if skipped := sum(len(batch.skipped) for batch in batches):
+            notes.warn(
+                f"No answer for {count(skipped, 'row')} without data, so later answers move up. "
+                "`predictions` keeps every row in its place."
+            )
         for warning in notes.warnings:
             warnings.warn(warning, stacklevel=3)
-        return outputs
+        return Outputs.join([batch.outputs for batch in batches])
+
+
+def _answer(
+    chunk: Table, schema: Schema, recipe: Recipe, estimator: Any, ids: list[str]
+) -> tuple[pl.DataFrame, Outputs, Surprises]:
+    surprises = Surprises()
+    X = recipe.matrix(schema.parse(chunk, surprises), surprises)
+    outputs = outputs_of(estimator, X, len(schema.target.classes))
+    return pl.DataFrame([chunk.cells[name] for name in ids]), outputs, surprises
+
+
+def _as_frame(batch: _Batch, classes: list[str]) -> pl.DataFrame:
+    """A skipped row is all null, so that each answer stays level with its row of the table."""
+    ids, outputs, skipped = batch
+    predicted = pl.Series(outputs.predicted)
+    if classes:
+        predicted = pl.Series(classes, dtype=pl.Enum(classes)).gather(predicted)
+    own = {"prediction": predicted}
+    if outputs.probabilities is not None:
+        labels = (f"probability_{label}" for label in classes)
+        own |= zip(labels, map(pl.Series, outputs.probabilities.T), strict=True)
+    names = distinct_names([*own, *ids.columns])[len(own) :]
+    frame = pl.DataFrame(dict(zip(names, ids, strict=True)) | own)
+    if not len(skipped):
+        return frame
+    rows = pl.Series(np.insert(np.arange(frame.height), skipped, -1)).replace(-1, None)
+    return frame.select(pl.all().gather(rows))

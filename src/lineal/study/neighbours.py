@@ -7,10 +7,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
-from lineal.study.effects import moments
+from lineal.study.examples import Examples
 from lineal.study.records import Outputs
-from lineal.study.shapes import sample_rows
-from lineal.tables.columns.dataset import Dataset
 from lineal.tables.table import Indices, Matrix
 
 MOST_REMEMBERED = 20_000
@@ -24,11 +22,9 @@ class Neighbours:
     offset would round the differences away.
     """
 
-    def __init__(self, X: Matrix, data: Dataset, scaled: Sequence[bool], n_classes: int) -> None:
-        usable = np.arange(len(data)) if data.weights is None else np.flatnonzero(data.weights)
-        self.rows = usable[sample_rows(len(usable), MOST_REMEMBERED)]
-        X, self.data, self.n_classes = X[self.rows], data[self.rows], n_classes
-        self.centre, deviation = moments(X)
+    def __init__(self, rows: Examples, scaled: Sequence[bool]) -> None:
+        self.rows = rows.sample(MOST_REMEMBERED)
+        X, (self.centre, deviation) = self.rows.X, self.rows.moments()
         self.scale = np.where(np.asarray(scaled) & (deviation > 0), deviation, 1)
         if not isinstance(X, np.ndarray):
             # A column that is mostly zeros has no offset to speak of, and centring would fill it.
@@ -48,11 +44,11 @@ class Neighbours:
         return ((X.toarray() if sparse.issparse(X) else X) - self.centre) / self.scale
 
     def _vote(self, nearest: Indices) -> Outputs:
-        y, weights = self.data.y[nearest], self.data.weights
-        votes = np.ones(y.shape) if weights is None else weights[nearest]
+        data = self.rows.data
+        y, votes = data.y[nearest], data.weights_or_ones[nearest]
         votes /= votes.sum(axis=1, keepdims=True)
-        if not self.n_classes:
+        if not data.n_classes:
             return Outputs((votes * y).sum(axis=1))
-        shares = np.zeros((len(y), self.n_classes))
+        shares = np.zeros((len(y), data.n_classes))
         np.add.at(shares, (np.arange(len(y))[:, None], y), votes)
         return Outputs(shares.argmax(axis=1), shares, shares)

@@ -23,11 +23,14 @@ class _Estimate(NamedTuple):
     trials: float | None = None  # for a proportion, the most rows that it can be said to rest on
 
 
-def score(data: Dataset, outputs: Outputs) -> tuple[Scores, Intervals]:
+def score(data: Dataset, outputs: Outputs) -> Scores:
+    return _values(_estimates(data, outputs))
+
+
+def score_with_intervals(data: Dataset, outputs: Outputs) -> tuple[Scores, Intervals]:
     estimates = _estimates(data, outputs)
-    scores = {name: estimate and estimate.value for name, estimate in estimates.items()}
     found = {name: _interval(name, each, data) for name, each in estimates.items() if each}
-    return scores, {name: interval for name, interval in found.items() if interval}
+    return _values(estimates), {name: interval for name, interval in found.items() if interval}
 
 
 def leading_metric(n_classes: int) -> str:
@@ -63,11 +66,11 @@ def mean_scores(folds: list[Scores]) -> Scores:
     return {name: float(np.mean(values)) if values else None for name, values in known.items()}
 
 
-def constant_of(data: Dataset, n_classes: int) -> list[float]:
+def constant_of(data: Dataset) -> list[float]:
     """What a model without inputs knows: the mean, or each class's share."""
-    if not n_classes:
+    if not data.n_classes:
         return [float(np.average(data.y, weights=data.weights))]
-    totals = np.bincount(data.y, data.weights, minlength=n_classes)
+    totals = np.bincount(data.y, data.weights, minlength=data.n_classes)
     return list(map(float, totals / totals.sum()))
 
 
@@ -79,11 +82,15 @@ def constant_outputs(constant: list[float], n_rows: int) -> Outputs:
 
 
 def _estimates(data: Dataset, outputs: Outputs) -> dict[str, _Estimate | None]:
-    weights = np.ones(len(data)) if data.weights is None else data.weights
+    weights = data.weights_or_ones
     if not weights.any():
         raise ValueError("Every row to be scored has a weight of zero.")
     measure = _regression if outputs.margins is None else _classification
     return measure(data.y, outputs, weights / weights.sum())
+
+
+def _values(estimates: dict[str, _Estimate | None]) -> Scores:
+    return {name: estimate and estimate.value for name, estimate in estimates.items()}
 
 
 def _mean(values: NDArray[Any], shares: Floats) -> _Estimate:

@@ -20,22 +20,22 @@ def check_rows(n_rows: int) -> None:
         )
 
 
-def check_sizes(sizes: Indices, classify: bool) -> None:
-    """`sizes` are the rows of each class."""
+def check_sizes(sizes: Indices) -> None:
+    """`sizes` are the rows of each class. Those of a quantity count as one."""
     check_rows(int(sizes.sum()))
-    if classify and np.sort(sizes)[-2] < 3:
+    if len(sizes) > 1 and np.sort(sizes)[-2] < 3:
         raise ValueError("Too few rows to fit and score a model: two classes need 3 rows each.")
 
 
-def describe_split(data: Dataset, classify: bool) -> str:
+def describe_split(data: Dataset) -> str:
     if data.times is not None:
         return "the latest rows"
     if data.groups is not None:
         return "whole groups"
-    return "at random, by class" if classify else "at random"
+    return "at random, by class" if data.n_classes else "at random"
 
 
-def hold_out(data: Dataset, options: Options, classify: bool) -> Split:
+def hold_out(data: Dataset, options: Options) -> Split:
     """The training rows and the test rows, each in the table's order."""
     rng = np.random.default_rng(options.seed)
     if data.times is not None:
@@ -44,17 +44,17 @@ def hold_out(data: Dataset, options: Options, classify: bool) -> Split:
         _, groups = np.unique(data.groups, return_inverse=True)
         is_test = _draw(np.zeros(groups.max() + 1, np.intp), options.test_size, rng)[groups]
     else:
-        is_test = _draw(_strata(data, classify), options.test_size, rng)
+        is_test = _draw(data.strata, options.test_size, rng)
     train, test = np.flatnonzero(~is_test), np.flatnonzero(is_test)
     if not len(test) or len(train) < 2:
         raise ValueError(
-            f"Holding out {describe_split(data, classify)} leaves {count(len(train), 'row')} to "
+            f"Holding out {describe_split(data)} leaves {count(len(train), 'row')} to "
             f"train on and {len(test):,} to test on. See --test-size, --time and --group."
         )
     return train, test
 
 
-def make_folds(data: Dataset, options: Options, classify: bool) -> list[Split]:
+def make_folds(data: Dataset, options: Options) -> list[Split]:
     """With times, each fold is tested on the stretch after the rows that it is trained on."""
     rng = np.random.default_rng([options.seed, 1])
     fold: Indices
@@ -64,13 +64,13 @@ def make_folds(data: Dataset, options: Options, classify: bool) -> list[Split]:
         folds = [(fold < k, fold == k) for k in range(1, fold.max() + 1)]
     else:
         if data.groups is None:
-            fold = _deal(_strata(data, classify), options.folds, rng)
+            fold = _deal(data.strata, options.folds, rng)
         else:
             _, groups = np.unique(data.groups, return_inverse=True)
             n_groups = groups.max() + 1
             fold = _deal(np.zeros(n_groups, np.intp), min(options.folds, n_groups), rng)[groups]
         folds = [(fold != k, fold == k) for k in range(fold.max() + 1)]
-    if classify:
+    if data.n_classes:
         folds = [(train, test) for train, test in folds if train.any() and np.ptp(data.y[train])]
     if len(folds) < 2:
         raise ValueError("Too few training rows, groups or times to cross-validate.")
@@ -85,15 +85,6 @@ def stretch_starts(times: Floats, stretches: int) -> Floats:
     """Where each stretch but the first begins. They are equally full, as far as ties allow."""
     cuts = np.unique(np.quantile(times, np.arange(1, stretches) / stretches, method="higher"))
     return np.asarray(cuts[cuts > times.min()])
-
-
-def class_sizes(data: Dataset, n_classes: int) -> Indices:
-    """The rows of each class. Those of a quantity count as one."""
-    return np.bincount(_strata(data, bool(n_classes)), minlength=n_classes)
-
-
-def _strata(data: Dataset, classify: bool) -> Indices:
-    return data.y if classify else np.zeros(len(data), np.intp)
 
 
 def shuffled_strata(strata: Indices, rng: np.random.Generator) -> list[Indices]:

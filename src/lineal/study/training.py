@@ -1,48 +1,44 @@
-"""Fitting a candidate: tuning its penalty, cross-validating it and asking it about rows."""
+"""Fitting a candidate: tuning its penalty and cross-validating it."""
 
-from collections.abc import Callable
-from inspect import signature
+import warnings
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-import lineal
+from lineal.estimators.training import Prepared
 from lineal.progress import progress_bar
-from lineal.study.families import Candidate
+from lineal.study.design import Design
+from lineal.study.examples import Examples
+from lineal.study.families import Candidate, cv_form
 from lineal.study.options import Options
-from lineal.study.records import Outputs, Scores, Tuning
-from lineal.study.scores import mean_scores, score
-from lineal.study.splits import Split
-from lineal.tables.columns.dataset import Dataset
-from lineal.tables.table import Matrix
+from lineal.study.records import Scores, Tuning
+from lineal.study.scores import mean_scores
 
-MANY_ENTRIES = 5_000_000
+_MANY_ENTRIES = 5_000_000
 
 
-def fit(estimator: Any, X: Matrix, data: Dataset) -> Any:
+def caught_warnings() -> "warnings.catch_warnings[list[warnings.WarningMessage]]":
+    return warnings.catch_warnings(record=True, action="always", category=UserWarning)
+
+
+def fit(estimator: Any, rows: Examples) -> Any:
     """A fitted copy of the estimator."""
-    weights = {} if data.weights is None else {"sample_weight": data.weights}
-    return clone(estimator).fit(X, data.y, **weights)
+    weights = {} if rows.data.weights is None else {"sample_weight": rows.data.weights}
+    return clone(estimator).fit(rows.X, rows.data.y, **weights)
 
 
-def tune(
-    candidate: Candidate, X: Matrix, data: Dataset, folds: list[Split], options: Options
-) -> tuple[Any, Any, Tuning | None]:
-    """The model fitted to these rows, an unfitted estimator with its penalty, and the curve."""
-    plain, parameter = candidate.estimator, candidate.tuned
+def tune(candidate: Candidate, design: Design, options: Options) -> tuple[Any, Any, Tuning | None]:
+    """The model of the training rows, an unfitted estimator with its penalty, and the curve."""
+    plain, parameter, X = candidate.estimator, candidate.tuned, design.train.X
     if parameter is None:
         with progress_bar("Fitting", options.verbose):
-            return fit(plain, X, data), plain, None
-    searcher = getattr(lineal, f"{type(plain).__name__}CV")
-    settings = plain.get_params()
-    settings |= {"l1_ratios": [settings.get("l1_ratio")], "cv": folds}
-    settings |= {"rule": options.rule or "min", "verbose": options.verbose}
-    if X.size > MANY_ENTRIES and X.shape[0] > 100 * X.shape[1]:
+            return fit(plain, design.train), plain, None
+    settings = {"cv": design.folds, "rule": options.rule or "min", "verbose": options.verbose}
+    if X.size > _MANY_ENTRIES and X.shape[0] > 100 * X.shape[1]:
         # So many rows make the curve flat, and a finer grid would change nothing but the wait.
         settings["Cs"] = 10
-    shared = settings.keys() & signature(searcher).parameters.keys()
-    search = fit(searcher(**{key: settings[key] for key in shared}), X, data)
+    search = fit(cv_form(plain, **settings), design.train)
     scored_folds = np.isfinite(search.cv_scores_).all(axis=1)
     tuning = Tuning(
         parameter,
@@ -54,38 +50,24 @@ def tune(
     return search, clone(plain).set_params(**{parameter: tuning.chosen}), tuning
 
 
-def cross_validate(
-    estimator: Any, X: Matrix, data: Dataset, folds: list[Split], n_classes: int, verbose: bool
-) -> list[Scores]:
-    """The scores of each fold's model on the rows that it did not see."""
-    scores = []
+def cv_scores(estimator: Any, tuning: Tuning | None, design: Design, verbose: bool) -> Scores:
+    """The mean score of each fold's model on the rows that it did not see."""
+    rows = design.train
+    # On a large table, fitting every fold again, for more scores, is not worth the wait.
+    if isinstance(rows.X, Prepared) or rows.X.size > _MANY_ENTRIES:
+        return _tuning_scores(tuning, design.variance) if tuning else {}
+    scores, weights = [], rows.data.weights_or_ones
     with progress_bar("Cross-validating", verbose) as advance:
-        for train, test in folds:
-            model = fit(estimator, X[train], data[train])
-            scores.append(score(data[test], outputs_of(model, X[test], n_classes))[0])
-            advance(len(scores), len(folds))
-    return scores
+        for done, (train, test) in enumerate(design.folds, 1):
+            if weights[train].any() and weights[test].any():
+                scores.append(rows[test].scores(fit(estimator, rows[train])))
+            advance(done, design.n_folds)
+    return mean_scores(scores) if scores else {}
 
 
-def tuning_scores(tuning: Tuning, variance: Callable[[], float]) -> Scores:
+def _tuning_scores(tuning: Tuning, variance: float) -> Scores:
     """What the curve itself says of the chosen penalty, at no further cost."""
     losses = np.array(tuning.losses)[:, tuning.values.index(tuning.chosen)]
     if tuning.metric == "log_loss":
         return mean_scores([{"log_loss": loss} for loss in losses])
-    spread = variance()
-    return mean_scores([{"r2": 1 - mse / spread, "rmse": mse**0.5} for mse in losses])
-
-
-def outputs_of(model: Any, X: Matrix, n_classes: int) -> Outputs:
-    predicted = model.predict(X)
-    if not n_classes:
-        return Outputs(predicted)
-    # A class that training never saw has no column of the model's own.
-    if hasattr(model, "predict_proba"):
-        probabilities = np.zeros((len(predicted), n_classes))
-        probabilities[:, model.classes_] = model.predict_proba(X)
-        return Outputs(predicted, probabilities, probabilities)
-    z = model.decision_function(X)
-    margins = np.full((len(predicted), n_classes), -np.inf)
-    margins[:, model.classes_] = np.column_stack([-z, z]) if z.ndim == 1 else z
-    return Outputs(predicted, margins)
+    return mean_scores([{"r2": 1 - mse / variance, "rmse": mse**0.5} for mse in losses])

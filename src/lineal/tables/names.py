@@ -44,7 +44,7 @@ def distinct_names(cells: Iterable[str | None]) -> list[str]:
 
 def match_names(wanted: Iterable[str], present: Sequence[str]) -> dict[str, str]:
     """The present spelling of each wanted name that has one. An exact match comes first."""
-    asked, exact = set(wanted), set(present)
+    asked, exact = dict.fromkeys(wanted), set(present)
     loose = {fold(name): name for name in reversed(present) if name not in asked}
     found = {name: name if name in exact else loose.get(fold(name)) for name in asked}
     return {name: spelling for name, spelling in found.items() if spelling is not None}

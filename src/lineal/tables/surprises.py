@@ -33,10 +33,12 @@ class Surprises:
 
     def warnings(self) -> list[str]:
         return [
-            f"Column {quote(column)}: "
-            + _MESSAGES[kind].format(
-                cells=count(cells, "value"), example=quote(self.examples[column, kind])
-            )
-            + "."
+            f"Left out {count(cells, 'row')} whose target is missing."
+            if kind == "unlabelled"
+            else f"Column {quote(column)}: {self._describe(column, kind)}."
             for (column, kind), cells in self.counts.items()
         ]
+
+    def _describe(self, column: str, kind: str) -> str:
+        cells, example = self.counts[column, kind], self.examples[column, kind]
+        return _MESSAGES[kind].format(cells=count(cells, "value"), example=quote(example))

@@ -5,7 +5,7 @@ from rich.table import Table
 
 from lineal.study.compare import Comparison
 from lineal.views.terminal import plain
-from lineal.views.text import METRIC_NAMES, figure
+from lineal.views.text import METRIC_NAMES, figure, rounded_figure
 
 
 def comparison_table(comparison: Comparison) -> RenderableType:
@@ -22,18 +22,14 @@ def comparison_table(comparison: Comparison) -> RenderableType:
         table.add_row(
             entry.model,
             ", ".join(f"{name} = {value:.3g}" for name, value in entry.parameters.items()),
-            *map(figure, (_tidy(entry.training), _tidy(entry.validation))),
-            f"±{figure(_tidy(entry.spread))}",
+            *map(rounded_figure, (entry.training, entry.validation)),
+            f"±{rounded_figure(entry.spread)}",
             "-" if entry.nonzero is None else f"{entry.nonzero:,}",
             f"{entry.seconds:.2f}",
             style="bold" if entry is best else "",
         )
     unused = f"The {comparison.test_rows:,} test rows took no part: `lineal fit` scores on them."
     return Group(plain(title, "bold"), "", table, "", plain(_finding(comparison)), plain(unused))
-
-
-def _tidy(score: float) -> float:
-    return round(score, 3) + 0.0
 
 
 def _finding(comparison: Comparison) -> str:

@@ -13,8 +13,9 @@ _FORMULA = r"(?s)^(?:[=+\-@].|[\t\r])"
 def write_csv(frame: pl.DataFrame, file: BinaryIO, header: bool = True) -> None:
     inert = pl.DataFrame([_inert(column) for column in frame])
     inert.columns = _inert(pl.Series(frame.columns)).to_list()
+    null = '""' if frame.width == 1 else ""  # many readers skip a line with nothing on it
     for index, rows in enumerate(inert.iter_slices(_ROWS_AT_ONCE)):
-        text = rows.write_csv(include_header=header and index == 0)
+        text = rows.write_csv(include_header=header and index == 0, null_value=null)
         file.write((printable(text) if file.isatty() else text).encode())
 
 

@@ -27,3 +27,8 @@ def figure(value: float | None) -> str:
     if size >= 1e12 or 0 < size < 0.0005:
         return f"{value:.2e}"
     return f"{value:,.{3 if size < 10 else 2 if size < 100 else 1 if size < 1000 else 0}f}"
+
+
+def rounded_figure(value: float | None) -> str:
+    """A constant's R² is a hair below zero, which is worth neither an exponent nor a sign."""
+    return figure(value and round(value, 3) + 0.0)

@@ -5,7 +5,7 @@ from collections import Counter
 from lineal.study.records import Evaluation, Scores, Study
 from lineal.study.scores import leading_metric
 from lineal.tables.notes import Decision, count
-from lineal.views.text import METRIC_NAMES, figure
+from lineal.views.text import METRIC_NAMES, figure, rounded_figure
 
 
 def title(scored: Evaluation) -> str:
@@ -43,7 +43,7 @@ def score_table(evaluation: Evaluation, heading: str, cv: Scores) -> list[list[s
             figure(evaluation.test[metric]),
             " to ".join(map(figure, evaluation.intervals.get(metric, [None]))),
             *[figure(cv.get(metric))] * bool(cv),
-            figure(_tidy(metric, evaluation.baseline[metric])),
+            (rounded_figure if metric == "r2" else figure)(evaluation.baseline[metric]),
         ]
         for metric, name in METRIC_NAMES.items()
         if evaluation.test.get(metric) is not None
@@ -66,11 +66,6 @@ def study_decisions(study: Study) -> list[Decision]:
         Decision(f"the target {task}", "--task"),
         Decision(f"columns: {kinds}; {count(study.features, 'feature')}", "--drop, --text"),
     ]
-
-
-def _tidy(metric: str, baseline: float | None) -> float | None:
-    """A constant's R² is a hair below zero, which is not worth an exponent."""
-    return round(baseline, 3) + 0.0 if metric == "r2" and baseline else baseline
 
 
 def _share(value: float | None) -> str:

@@ -11,8 +11,9 @@ from lineal.study.streamed.stream import Sample, Stream, sample_share
 from lineal.tables import limits
 from lineal.tables.columns.dataset import Dataset, apply_schema
 from lineal.tables.columns.schema import Schema
+from lineal.tables.columns.settle import Settled
 from lineal.tables.features.encoders import telling_values
-from lineal.tables.notes import Notes, quote
+from lineal.tables.notes import quote
 from lineal.tables.surprises import Surprises
 from lineal.tables.table import Floats, Indices, Table
 from lineal.tables.values.missing import Missing
@@ -23,11 +24,12 @@ class Census(NamedTuple):
     """`counts` and `sums` have a row for each key, with that of `TEST` last.
 
     `counts` are by class. `sums` are weights by class, or for a quantity the weighted sums of 1,
-    y and y², about some centre. `values` are the training rows' `telling_values`.
+    y and y², about `centre`. `values` are the training rows' `telling_values`.
     """
 
     counts: Indices
     sums: Floats
+    centre: float
     values: dict[str, pl.Series]
     train: Sample
     test: Sample
@@ -43,11 +45,25 @@ class Census(NamedTuple):
         return type(self)(
             self.counts + other.counts,
             self.sums + other.sums,
+            self.centre,
             values,
             self.train.then(other.train),
             self.test.then(other.test),
             self.surprises + other.surprises,
         )
+
+    def constant(self, keys: slice) -> list[float]:
+        """The class shares or the mean, of the rows with these keys."""
+        sums = self.sums[keys].sum(axis=0)
+        if self.counts.shape[1] > 1:
+            return list((sums / sums.sum()).tolist())
+        return [float(self.centre + sums[1] / sums[0])]
+
+    def variance(self, keys: slice) -> float:
+        if self.counts.shape[1] > 1:
+            return np.nan
+        weight, values, squares = self.sums[keys].sum(axis=0)
+        return float(squares / weight - (values / weight) ** 2)
 
     def widen(self, sampled: pl.Series, missing: Missing) -> pl.Series:
         """A column of the training sample, with the telling values that it lacks."""
@@ -61,10 +77,10 @@ class Census(NamedTuple):
         return parse_levels(widened, missing) if is_category else widened
 
 
-def take_census(
-    stream: Stream, schema: Schema, placement: Placement, centre: float, jobs: Jobs
-) -> Census:
-    width, held_out = len(stream.columns), placement.test_size
+def take_census(stream: Stream, settled: Settled, placement: Placement, jobs: Jobs) -> Census:
+    schema, y = settled.schema, settled.data.y
+    width, held_out = stream.evidence.cells.width, placement.test_size
+    centre = float(y.sum() / max(len(y), 1))
     shares = [sample_share(stream.rows * share, width) for share in (1 - held_out, held_out)]
     chains = [
         chain.then(_count, schema, placement, centre, shares, index, stream.starts[index])
@@ -85,7 +101,7 @@ def _count(
     start: int,
 ) -> Census:
     surprises = Surprises()
-    data = apply_schema(schema, table, surprises, Notes())
+    data = apply_schema(schema, table, surprises)
     keys = placement.keys(table, data, piece)
     is_test = keys == TEST
     draws = np.random.default_rng([placement.options.seed, piece, 2]).random(len(data))
@@ -98,14 +114,12 @@ def _count(
         for field in schema.inputs
         if field.kind != "text"
     }
-    counts, sums = _by_key(data, keys, placement.n_keys + 1, len(schema.target.classes), centre)
-    return Census(counts, sums, values, train, test, surprises)
+    counts, sums = _by_key(data, keys, placement.n_keys + 1, centre)
+    return Census(counts, sums, centre, values, train, test, surprises)
 
 
-def _by_key(
-    data: Dataset, keys: Indices, n_keys: int, n_classes: int, centre: float
-) -> tuple[Indices, Floats]:
-    keys, weights = keys % n_keys, np.ones(len(data)) if data.weights is None else data.weights
+def _by_key(data: Dataset, keys: Indices, n_keys: int, centre: float) -> tuple[Indices, Floats]:
+    keys, weights, n_classes = keys % n_keys, data.weights_or_ones, data.n_classes
     if n_classes:
         cells, size = keys * n_classes + data.y, n_keys * n_classes
         counts, sums = (np.bincount(cells, each, size) for each in (None, weights))

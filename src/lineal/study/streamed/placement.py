@@ -12,11 +12,7 @@ from lineal.study.options import Options
 from lineal.study.splits import first_test_time, shuffled_strata, stretch_starts
 from lineal.tables.columns.dataset import Dataset
 from lineal.tables.columns.fields import Field
-from lineal.tables.columns.schema import Schema
-from lineal.tables.columns.syntax import settle_syntax
-from lineal.tables.names import find_column
-from lineal.tables.notes import Notes, quote
-from lineal.tables.surprises import Surprises
+from lineal.tables.columns.settle import Settled, as_times
 from lineal.tables.table import Floats, Indices, Table
 from lineal.tables.values.cells import folded
 from lineal.tables.values.missing import Missing
@@ -34,26 +30,20 @@ class Placement:
 
     options: Options
     test_size: float
-    classify: bool
     missing: Missing
     ordered_by: Field | None = None
     cuts: tuple[float, ...] = ()
 
     @classmethod
-    def plan(cls, schema: Schema, evidence: Table, options: Options, hold_out: bool) -> Self:
-        test_size = options.test_size * hold_out
-        plan = cls(options, test_size, bool(schema.target.classes), schema.missing)
-        if not (name := options.time or options.group):
+    def plan(cls, settled: Settled, evidence: Table, options: Options, holds_out: bool) -> Self:
+        test_size = options.test_size * holds_out
+        group = next((Field(name, "category") for name in settled.named["group"]), None)
+        plan = cls(options, test_size, settled.schema.missing, settled.time or group)
+        if plan.ordered_by is None:
             return plan
-        name = find_column(str(name), evidence.cells.columns, "--time, --group")
-        field = Field(name, "category")
-        if options.time:
-            column = replace(evidence, cells=evidence.cells[[name]])
-            field = settle_syntax(column, {}, options, schema.missing, Notes())[name].field
-        plan = replace(plan, ordered_by=field)
-        order = plan._order(evidence)
-        order = order[~np.isnan(order)] if options.time else np.unique(order)
-        last = first_test_time(order, test_size) if hold_out else np.inf
+        order = plan._order(evidence, settled.data)
+        order = order if options.time else np.unique(order)
+        last = first_test_time(order, test_size) if holds_out else np.inf
         if not (order < last).any():
             raise ValueError("Holding out rows leaves none to train on. See --time and --group.")
         stretches = options.folds + bool(options.time)
@@ -66,9 +56,7 @@ class Placement:
     def keys(self, table: Table, data: Dataset, piece: int) -> Indices:
         if self.ordered_by is None:
             return self._dealt(data, np.random.default_rng([self.options.seed, piece, 1]))
-        order = self._order(table)[data.row_numbers - 1]
-        if np.isnan(order).any():
-            raise ValueError(f"--time: column {quote(self.ordered_by.name)} has missing values.")
+        order = self._order(table, data)
         keys = np.searchsorted(self.cuts, order, side="right")
         return np.where(keys == len(self.cuts), TEST, keys)
 
@@ -87,24 +75,26 @@ class Placement:
         usable = int(np.count_nonzero(counts.sum(axis=1)))
         if self.options.time:
             classes = np.count_nonzero(counts.cumsum(axis=0), axis=1)
-            stretches = [k for k in range(1, self.n_keys) if classes[k - 1] > self.classify]
+            stretches = [k for k in range(1, self.n_keys) if classes[k - 1] > (counts.shape[1] > 1)]
             splits, usable = Spans([(range(k), range(k, k + 1)) for k in stretches]), len(stretches)
         if usable < 2:
             raise ValueError("Too few training rows, groups or times to cross-validate.")
         return splits
 
-    def _order(self, table: Table) -> Floats:
+    def _order(self, table: Table, data: Dataset | None = None) -> Floats:
+        """Of the rows in `data`, or else of all."""
         assert self.ordered_by is not None
-        values = self.ordered_by.parse(table.cells[self.ordered_by.name], self.missing, Surprises())
-        if not self.options.time:
-            hashes = folded(values.cast(pl.String)).hash(self.options.seed)
-            values = hashes // 2**11  # A float holds 53 bits exactly.
-        return values.to_physical().cast(pl.Float64).to_numpy()
+        values, _ = self.ordered_by.read(table.cells[self.ordered_by.name], self.missing)
+        values = values if data is None else values.gather(data.row_numbers - 1)
+        if self.options.time:
+            return as_times(values)
+        hashes = folded(values.cast(pl.String)).hash(self.options.seed)
+        return (hashes // 2**11).cast(pl.Float64).to_numpy()  # A float holds 53 bits exactly.
 
     def _dealt(self, data: Dataset, rng: np.random.Generator) -> Indices:
         """Random starts keep the shares right even if a piece has only one row of a class."""
         keys = np.empty(len(data), np.intp)
-        for rows in shuffled_strata(data.y if self.classify else np.zeros_like(keys), rng):
+        for rows in shuffled_strata(data.strata, rng):
             held_out = int(self.test_size * len(rows) + rng.random())
             keys[rows] = (np.arange(len(rows)) + rng.integers(self.n_keys)) % self.n_keys
             keys[rows[:held_out]] = TEST

@@ -1,35 +1,35 @@
 """Scores over all test rows from sums that add up, with intervals from a sample of them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lineal.engine.matrices.dask_rows import Chain
 from lineal.engine.matrices.rows import add
-from lineal.study.design import Assessment, Rows
-from lineal.study.fingerprint import fingerprint_of
+from lineal.study.examples import Examples
+from lineal.study.labelled import Assessment, Labelled
 from lineal.study.records import Outputs, Scores
-from lineal.study.scores import auc_of_bins, constant_outputs, score, score_sample
+from lineal.study.scores import (
+    auc_of_bins,
+    constant_outputs,
+    score,
+    score_sample,
+    score_with_intervals,
+)
 from lineal.study.streamed.jobs import Jobs
-from lineal.study.training import outputs_of
+from lineal.study.streamed.stream import Sample
 from lineal.tables.columns.dataset import Dataset
+from lineal.tables.columns.schema import Schema
+from lineal.tables.features.recipe import Recipe
 from lineal.tables.surprises import Surprises
-from lineal.tables.table import Floats, Indices
+from lineal.tables.table import Floats, Table
 
 # Only pairs of rows in one bin can be misjudged. With this many bins of equal size, those pairs
 # are about 3e-5 of all, and their errors mostly cancel.
 _BINS = 1 << 15
 _MOST_BINS = 1 << 18  # of all classes together
-
-
-class Encoded(NamedTuple):
-    """A piece's rows, of which those from `first_test` on are scored."""
-
-    rows: Rows
-    surprises: Surprises
-    keys: Indices | None = None
-    first_test: int = 0
 
 
 class _Sums(NamedTuple):
@@ -44,22 +44,35 @@ class _Sums(NamedTuple):
     bins: Any = 0.0
 
 
-def score_pieces(
-    pieces: Sequence[Chain], sample: Rows, model: Any, constant: list[float], jobs: Jobs
-) -> tuple[Assessment, Surprises]:
-    """`pieces` give `Encoded` rows, and `sample` is a random one of those to be scored."""
-    n_classes = len(constant) if len(constant) > 1 else 0
-    outputs = outputs_of(model, sample.X, n_classes)
-    edges = _edges(outputs)
-    sums = jobs.total([piece.then(_sums, model, constant, edges) for piece in pieces], add)
-    if sums.rows == len(sample.data):
-        scores, intervals = score(sample.data, outputs)
-        baseline = score(sample.data, constant_outputs(constant, sums.rows))[0]
-    else:
-        scores, baseline = _class_scores(sums, outputs) if n_classes else _quantity_scores(sums)
-        intervals = score_sample(sample.data, outputs, scores, sums.rows)
-    fingerprint = sums.fingerprint.tolist()
-    return Assessment(scores, intervals, baseline, sums.rows, constant, fingerprint), sums.surprises
+class LabelledStream(NamedTuple):
+    """Each of `pieces` gives its rows as `Labelled`. `sample` is a random one of those to score."""
+
+    pieces: Sequence[Chain]
+    sample: Examples
+    jobs: Jobs
+
+    def assess(self, model: Any, constant: list[float]) -> Assessment:
+        data, outputs = self.sample.data, self.sample.outputs(model)
+        edges = _edges(outputs)
+        with self.jobs.phase("Scoring"):
+            chains = [piece.then(_sums, model, constant, edges) for piece in self.pieces]
+            sums = self.jobs.total(chains, add)
+        if sums.rows == len(data):
+            scores, intervals = score_with_intervals(data, outputs)
+            baseline = score(data, constant_outputs(constant, sums.rows))
+        else:
+            scores, baseline = _class_scores(sums, outputs) if edges else _quantity_scores(sums)
+            intervals = score_sample(data, outputs, scores, sums.rows)
+        return Assessment(scores, intervals, baseline, sums.rows, sums.fingerprint, sums.surprises)
+
+
+def sampled_examples(sample: Sample, schema: Schema, recipe: Recipe) -> Examples:
+    """Rows that know their numbers in the whole table."""
+    rows = Labelled.of(Table(sample.cells), schema, recipe).rows
+    if not len(rows):
+        raise ValueError("There are next to no rows with a target to score.")
+    numbers = sample.places[rows.data.row_numbers - 1] + 1
+    return Examples(rows.X, replace(rows.data, row_numbers=numbers))
 
 
 def _edges(outputs: Outputs) -> dict[int, Floats]:
@@ -72,13 +85,12 @@ def _edges(outputs: Outputs) -> dict[int, Floats]:
     return {k: np.unique(np.sort(outputs.margins[:, k])[::step]) for k in ranked}
 
 
-def _sums(piece: Encoded, model: Any, constant: list[float], edges: dict[int, Floats]) -> _Sums:
-    X, data = piece.rows.X[piece.first_test :], piece.rows.data[piece.first_test :]
-    fingerprint = np.array(fingerprint_of(piece.rows.X, piece.rows.data))
-    weights = np.ones(len(data)) if data.weights is None else data.weights
+def _sums(piece: Labelled, model: Any, constant: list[float], edges: dict[int, Floats]) -> _Sums:
+    test, fingerprint = piece.sample, piece.rows.fingerprint()
+    data, weights = test.data, test.data.weights_or_ones
     if not (weight := float(weights.sum())):
         return _Sums(len(data), fingerprint, piece.surprises)
-    outputs = outputs_of(model, X, len(constant) if edges else 0)
+    outputs = test.outputs(model)
     answers = outputs, constant_outputs(constant, len(data))
     losses = weight * np.array([_means(data, each) for each in answers])
     offset = 0.0 if edges else float(weights @ (data.y - constant[0]))
@@ -88,7 +100,7 @@ def _sums(piece: Encoded, model: Any, constant: list[float], edges: dict[int, Fl
 
 def _means(data: Dataset, outputs: Outputs) -> list[Any]:
     """The two scores that are means over rows."""
-    scores: dict[str, Any] = score(data, outputs)[0]
+    scores: dict[str, Any] = score(data, outputs)
     if outputs.margins is None:
         return [scores["rmse"] ** 2, scores["mae"]]
     return [scores["accuracy"], scores["log_loss"] or 0.0]

@@ -12,8 +12,9 @@ import polars as pl
 from lineal.engine.matrices.dask_rows import Chain
 from lineal.study.streamed.jobs import Jobs
 from lineal.tables import limits
+from lineal.tables.files.formats import Reading
 from lineal.tables.files.parts import add_notes, find_parts, stacked
-from lineal.tables.files.pieces import Piece, Reading, cut
+from lineal.tables.files.pieces import Piece, cut
 from lineal.tables.files.sources import Source, with_rows
 from lineal.tables.names import find_column
 from lineal.tables.notes import Notes, count
@@ -42,32 +43,25 @@ class Sample(NamedTuple):
         cells = stacked([self.cells, other.cells])
         return type(self)(cells, np.concatenate([self.places, other.places]))
 
+    def named(self, columns: list[str]) -> Self:
+        return self._replace(cells=_named(self.cells, columns))
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class Stream:
-    """`sample` is random. `evidence` adds rows that tell what a column is, however rare they are.
-
-    `columns` are the names to give those of the files.
-    """
+    """`sample` is random. `evidence` adds the rows that tell what a column is, however rare."""
 
     pieces: list[Piece]
-    starts: list[int]
+    starts: list[int]  # of each piece's rows in the table
     rows: int
-    file_columns: list[str]
-    columns: list[str]
-    places: Indices  # of the sample's rows in the table
-    sample: Table
+    skipped: Indices  # as in a `Table`
+    sample: Sample
     evidence: Table
 
-    def renamed(self, evidence: Table) -> "Stream":
-        """This stream under the names that a schema gave to the evidence."""
-        columns = evidence.cells.columns
-        sample = replace(self.sample, cells=_named(self.sample.cells, columns))
-        return replace(self, columns=columns, sample=sample, evidence=evidence)
-
-    def chains(self) -> list[Chain]:
-        """Each gives a piece's `Table`."""
-        return [Chain().then(_read, each, self.file_columns, self.columns) for each in self.pieces]
+    def chains(self, names: list[str] | None = None) -> list[Chain]:
+        """Each gives a piece's `Table`, under these names or else its own."""
+        columns = self.evidence.cells.columns
+        return [Chain().then(_read, piece, columns, names or columns) for piece in self.pieces]
 
 
 def sample_share(n_rows: float, n_columns: int) -> float:
@@ -101,36 +95,35 @@ def open_stream(
     both = seen.sample.then(seen.witnesses)
     evidence = both.cells[np.unique(both.places, return_index=True)[1]]
     add_notes(notes, seen.notes)
-    rows = sum(seen.lengths)
     basis = "all rows" if share == 1 else f"a sample of {count(len(evidence), 'row')}"
     notes.decide(f"streamed {count(len(parts), 'file')}; columns judged on {basis}", "--no-stream")
-    filled = [piece for piece, length in zip(pieces, seen.lengths, strict=True) if length]
     starts = np.cumsum([0, *seen.lengths])
-    piece_of, within = np.divmod(seen.sample.places, _STRIDE)
-    tables = (replace(heading, cells=cells) for cells in (seen.sample.cells, evidence))
+
+    def in_table(places: Indices) -> Indices:
+        return np.asarray(starts[places // _STRIDE] + places % _STRIDE)
+
     return Stream(
-        filled,
-        np.unique(starts).tolist(),
-        rows,
-        columns,
-        columns,
-        starts[piece_of] + within,
-        *tables,
+        pieces=[piece for piece, length in zip(pieces, seen.lengths, strict=True) if length],
+        starts=np.unique(starts).tolist(),
+        rows=sum(seen.lengths),
+        skipped=in_table(seen.skipped),
+        sample=seen.sample._replace(places=in_table(seen.sample.places)),
+        evidence=Table(evidence, heading.separator),
     )
 
 
 class _Seen(NamedTuple):
     lengths: list[int]
+    skipped: Indices
     notes: Notes
     sample: Sample
     witnesses: Sample
 
 
 def _heading(piece: Piece) -> Table | None:
-    table = piece.read(Notes())
-    return (
-        replace(table, cells=Sample.of(table.cells, np.arange(1), 0).cells) if len(table) else None
-    )
+    if not len(table := piece.read(Notes())):
+        return None
+    return Table(Sample.of(table.cells, np.arange(1), 0).cells, table.separator)
 
 
 def _read(piece: Piece, file_columns: list[str], columns: list[str]) -> Table:
@@ -146,10 +139,11 @@ def _look(
     piece: Piece, columns: list[str], target: str, share: float, seed: list[int], start: int
 ) -> _Seen:
     notes = Notes()
-    cells = piece.read(notes, columns).cells
+    table = piece.read(notes, columns)
+    cells = table.cells
     drawn = np.flatnonzero(np.random.default_rng(seed).random(len(cells)) < share)
     samples = (Sample.of(cells, rows, start) for rows in (drawn, _witnesses(cells, target)))
-    return _Seen([len(cells)], notes, *samples)
+    return _Seen([len(cells)], start + table.skipped, notes, *samples)
 
 
 def _joined(target: str, left: _Seen, right: _Seen) -> _Seen:
@@ -158,8 +152,13 @@ def _joined(target: str, left: _Seen, right: _Seen) -> _Seen:
         add_notes(notes, each.notes)
     cells, places = left.witnesses.then(right.witnesses)
     kept = _witnesses(cells, target)
-    witnesses = Sample(cells[kept], places[kept])
-    return _Seen(left.lengths + right.lengths, notes, left.sample.then(right.sample), witnesses)
+    return _Seen(
+        left.lengths + right.lengths,
+        np.concatenate([left.skipped, right.skipped]),
+        notes,
+        left.sample.then(right.sample),
+        Sample(cells[kept], places[kept]),
+    )
 
 
 def _witnesses(cells: pl.DataFrame, target: str) -> Indices:

@@ -1,1 +1,1 @@
-"""What each column is, frozen in a `Schema`. Start at `dataset`."""
+"""What each column is, frozen in a `Schema`. Start at `settle`."""

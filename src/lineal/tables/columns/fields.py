@@ -25,17 +25,23 @@ class Field(Struct, frozen=True, omit_defaults=True):
     codes: tuple[float, ...] = ()  # numbers that stand for a missing value
 
     def parse(self, cells: pl.Series, missing: Missing, surprises: Surprises) -> pl.Series:
-        """Float64, Datetime, Enum or String values, with null for a missing one."""
+        values, unreadable = self.read(cells, missing)
+        surprises.add(self.kind, unreadable)
+        return values
+
+    def read(self, cells: pl.Series, missing: Missing) -> tuple[pl.Series, pl.Series]:
+        """The values (Float64, Datetime, Enum or String, or null) and the unreadable cells."""
         cells = cells.rename(self.name)
+        lost = cells.clear()
         if self.kind == "category":
-            return parse_levels(cells, missing)
+            return parse_levels(cells, missing), lost
         if self.kind not in ("number", "date"):
-            return cells.cast(pl.String)
+            return cells.cast(pl.String), lost
         values = self._numbers(cells) if self.kind == "number" else self._dates(cells)
         if values.null_count() > cells.null_count():
             lost = cells.filter(values.is_null()).drop_nulls().cast(pl.String)
-            surprises.add(self.kind, lost.filter(~per_distinct(lost, missing.among_numbers)))
-        return self.without_codes(values.rename(self.name))
+            lost = lost.filter(~per_distinct(lost, missing.among_numbers))
+        return self.without_codes(values.rename(self.name)), lost
 
     def without_codes(self, values: pl.Series) -> pl.Series:
         return values.set(values.is_in(self.codes), None) if self.codes else values

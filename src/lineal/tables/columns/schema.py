@@ -1,5 +1,6 @@
 """The frozen syntax of a table: it turns the cells of any chunk of rows into typed values."""
 
+import dataclasses
 from typing import Self
 
 import polars as pl
@@ -9,12 +10,12 @@ from msgspec.structs import replace
 from lineal.tables.columns.fields import Field
 from lineal.tables.columns.syntax import settle_conventions
 from lineal.tables.columns.target import Target
-from lineal.tables.files.sources import Source, read_table
+from lineal.tables.files.formats import Reading
 from lineal.tables.names import by_position, match_names, suggestion
 from lineal.tables.notes import Notes, listing, quote
 from lineal.tables.options import ReadOptions
 from lineal.tables.surprises import Surprises
-from lineal.tables.table import Table
+from lineal.tables.table import Floats, Table
 from lineal.tables.values.missing import Missing
 
 
@@ -29,22 +30,19 @@ class Schema(Struct, frozen=True):
     def inputs(self) -> list[Field]:
         return [field for field in self.fields if field.kind != "dropped"]
 
-    def read(self, source: Source, options: ReadOptions, notes: Notes) -> tuple[Table, Self]:
-        """A new table under this schema's names, and the schema in that table's conventions."""
-        return self.adopt(read_table(source, options, notes, *self.expected()), options, notes)
-
-    def expected(self) -> tuple[list[str], str | None]:
-        """The names that a new table must have, and the name if there is only one."""
+    def reading(self, options: ReadOptions) -> Reading:
+        """How to read a new table, which must have this schema's inputs."""
         needed = [field.name for field in self.inputs]
-        return needed, needed[0] if len(needed) == 1 else None
+        return Reading(options, needed, needed[0] if len(needed) == 1 else None)
 
     def adopt(self, table: Table, options: ReadOptions, notes: Notes) -> tuple[Table, Self]:
+        """A new table under this schema's names, and the schema in that table's conventions."""
         names = [field.name for field in (*self.fields, self.target.field)]
         if (table.matrix is None) != bool(self.fields):
             kind = "a table of named columns" if self.fields else "a LIBSVM file"
             raise ValueError(f"The model was trained on {kind}, and this is not one.")
         if table.matrix is None:
-            table = Table(self._renamed(table.cells, names), table.separator)
+            table = dataclasses.replace(table, cells=self._renamed(table.cells, names))
         return table, self._in_conventions_of(table, options, notes)
 
     def parse(self, table: Table, surprises: Surprises) -> Table:
@@ -92,15 +90,15 @@ class Schema(Struct, frozen=True):
             weight=self.weight and settled.get(self.weight.name),
         )
 
-    def parse_weights(self, table: Table) -> pl.Series | None:
+    def parse_weights(self, table: Table) -> Floats | None:
         if self.weight is None:
             return None
         cells = table.cells[self.weight.name]
-        weights = self.weight.parse(cells, self.missing, Surprises())
+        weights, _ = self.weight.read(cells, self.missing)
         if len(bad := cells.filter((weights < 0).fill_null(True))):
             found = "an empty cell" if bad[0] is None else quote(bad[0])
             raise ValueError(f"Weights are numbers from 0 up, but {quote(cells.name)} has {found}.")
-        return weights
+        return weights.to_numpy()
 
 
 def _resaved(field: Field, table: Table) -> Field:

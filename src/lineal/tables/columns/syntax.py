@@ -30,9 +30,14 @@ class Column(NamedTuple):
 
 
 def settle_syntax(
-    table: Table, wanted: Mapping[str, Kind], options: ReadOptions, missing: Missing, notes: Notes
+    table: Table,
+    wanted: Mapping[str, Kind],
+    options: ReadOptions,
+    notes: Notes,
+    surprises: Surprises,
 ) -> dict[str, Column]:
     """Parse every column as a number or date if it is one. `wanted` holds the user's choices."""
+    missing = Missing().with_options(options)
     guesses = [
         Field(cells.name, wanted.get(cells.name) or _likely_kind(cells, missing, notes))
         for cells in table.cells
@@ -40,7 +45,7 @@ def settle_syntax(
     columns = {}
     for field in settle_conventions(table, guesses, options, notes, trained=False):
         cells = table.cells[field.name]
-        columns[field.name] = _parsed(field, cells, field.name in wanted, missing, notes)
+        columns[field.name] = _parsed(field, cells, field.name in wanted, missing, notes, surprises)
     return _without_codes(columns, missing, notes)
 
 
@@ -158,13 +163,19 @@ def _unproven_mark(cells: pl.Series, separator: str | None, notes: Notes) -> Mar
     return mark
 
 
-def _parsed(field: Field, cells: pl.Series, forced: bool, missing: Missing, notes: Notes) -> Column:
+def _parsed(
+    field: Field,
+    cells: pl.Series,
+    forced: bool,
+    missing: Missing,
+    notes: Notes,
+    surprises: Surprises,
+) -> Column:
     if field.kind not in ("number", "date"):
         return Column(field, cells.cast(pl.String))
-    surprises = Surprises()
-    values = field.parse(cells, missing, surprises)
-    if unreadable := surprises.counts.total():
-        example = next(iter(surprises.examples.values()))
+    values, lost = field.read(cells, missing)
+    if unreadable := len(lost):
+        example = lost[0]
         if forced and not values.count():
             raise ValueError(f"Column {quote(field.name)} holds no {field.kind}s: {quote(example)}")
         if not forced and cells.dtype == pl.String:
@@ -175,11 +186,11 @@ def _parsed(field: Field, cells: pl.Series, forced: bool, missing: Missing, note
                     flag = "numeric" if field.kind == "number" else "date"
                     notes.warn(_mixed_warning(field.name, f"{field.kind}s", example, flag))
                 return Column(Field(field.name, "category"), cells)
-        notes.warn(surprises.warnings()[0])
+        surprises.add(field.kind, lost)
     may_be_dates = field.kind == "number" and not forced
     if may_be_dates and (date_format := dates.format_of_numbers(values, known_date=False)):
         field = Field(field.name, "date", date_format=date_format)
-        values = field.parse(values, missing, surprises)
+        values, _ = field.read(values, missing)
     _note_convention(field, cells, notes)
     return Column(field, values)
 

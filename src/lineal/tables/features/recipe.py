@@ -1,6 +1,6 @@
 """The frozen way from typed columns to a matrix. It treats each row on its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from itertools import combinations_with_replacement
 from math import comb
 
@@ -85,7 +85,7 @@ def learn_recipe(
     *,
     degree: int = 1,
     full_rank: bool = False,
-    plain: frozenset[str] = frozenset(),
+    plain: Collection[str] = (),
     widen: Callable[[pl.Series], pl.Series] = lambda values: values,
 ) -> Recipe:
     """Learn medians, levels and vocabularies from the training rows, or a sample of them.

@@ -3,24 +3,29 @@
 from collections.abc import Collection
 from itertools import pairwise
 
+import numpy as np
 import polars as pl
 
 from lineal.tables.files.header import find_start, joined_names
-from lineal.tables.files.other_rows import without_empty_rows, without_summaries
+from lineal.tables.files.other_rows import data_rows
 from lineal.tables.names import distinct_names, tidy
 from lineal.tables.notes import Notes, count
 from lineal.tables.options import ReadOptions
+from lineal.tables.table import Table
 from lineal.tables.values.cells import is_filled
 
 
 def lay_out(
     grid: pl.DataFrame, options: ReadOptions, known: Collection[str], notes: Notes
-) -> pl.DataFrame:
+) -> Table:
+    if grid.is_empty():
+        raise ValueError("The sheet is empty.")
     if (options.header_row or 0) > grid.height:
         raise ValueError(f"--header-row is past the last row, which is {grid.height}.")
     header, start = find_start(grid, options.header_row, known)
+    below_header = 0 if header is None else header + 1
     if options.all_rows:
-        start = 0 if header is None else header + 1
+        start = below_header
     if header is None:
         notes.decide("no header: columns are named by position", "--header-row")
     titles = (None,) * grid.width if header is None else grid.row(header)
@@ -30,7 +35,7 @@ def lay_out(
         notes.decide("names are joined from two header rows", "--header-row")
     if above := start if header is None else header - bool(joined):
         notes.decide(f"skipped {count(above, 'row')} above the table", "--header-row")
-    if header is not None and start > header + 1:
+    if header is not None and start > below_header:
         notes.decide(f"skipped the units in row {start}", "--all-rows")
 
     body = grid[start:]
@@ -42,9 +47,10 @@ def lay_out(
     body = body[:, used]
     body.columns = distinct_names(titles[i] for i in used)
     if body.is_empty():
-        return body
-    kept = without_empty_rows(body, keep_gaps=body.width == 1, notes=notes)
-    return kept if options.all_rows else without_summaries(kept, notes)
+        return Table(body)
+    cells, places = data_rows(body, options.all_rows, notes)
+    skipped = np.delete(np.arange(below_header, grid.height), start - below_header + places)
+    return Table(cells, skipped=np.searchsorted(start + places, skipped))
 
 
 def _refuse_overflow(body: pl.DataFrame, titles: list[str | None], start: int) -> None:

@@ -9,11 +9,10 @@ from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
 from lineal.tables import limits
+from lineal.tables.table import Table
 
-LABEL = "label"
 
-
-def read_libsvm(data: bytes) -> tuple[pl.DataFrame, sparse.csr_array]:
+def read_libsvm(data: bytes) -> Table:
     """The labels, if there are any, and a matrix whose column `j` is the file's index `j`.
 
     Keeping the file's own indices means never guessing whether they count from 0 or from 1.
@@ -28,5 +27,5 @@ def read_libsvm(data: bytes) -> tuple[pl.DataFrame, sparse.csr_array]:
     limits.FEATURES.check(matrix.shape[1])
     if not np.isfinite(matrix.data).all():
         raise ValueError("The LIBSVM file holds a value that is NaN or infinite.")
-    labels = pl.Series(LABEL, re.findall(rb"(?m)^[ \t]*([^\s#]+)", data)).cast(pl.String)
-    return labels.to_frame() if labelled else pl.DataFrame(), sparse.csr_array(matrix)
+    labels = pl.Series("label", re.findall(rb"(?m)^[ \t]*([^\s#]+)", data)).cast(pl.String)
+    return Table(labels.to_frame() if labelled else pl.DataFrame(), matrix=sparse.csr_array(matrix))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -32,49 +33,63 @@ _LABEL_COLUMNS, _SUMMED_COLUMNS = 3, 20
 _SUM_TOLERANCE = 1e-3  # the parts are often rounded
 
 
-def without_empty_rows(body: pl.DataFrame, keep_gaps: bool, notes: Notes) -> pl.DataFrame:
-    """In a table of one column, an empty line among the others is a missing value."""
+def data_rows(body: pl.DataFrame, all_rows: bool, notes: Notes) -> tuple[pl.DataFrame, Indices]:
+    """The rows that are data, and their places in `body`."""
+    rows = _Rows(body, np.arange(body.height))
+    rows = rows.without(_empty_rows(body), "empty row", "", notes)
+    if all_rows or body.width == 1:
+        return rows
+    rows = rows.without(_repeated_headers(rows.cells), "repeated header", "--all-rows", notes)
+    inner = _between_ends(rows.cells, notes)
+    rows = _Rows(rows.cells[inner], rows.places[inner])
+    return rows.without(_inner_totals(rows.cells), "total or subtotal row", "--all-rows", notes)
+
+
+class _Rows(NamedTuple):
+    cells: pl.DataFrame
+    places: Indices
+
+    def without(self, rows: list[int], what: str, flag: str, notes: Notes) -> "_Rows":
+        if not rows:
+            return self
+        notes.decide(f"skipped {count(len(rows), what)}", flag)
+        kept = np.ones(len(self.places), dtype=bool)
+        kept[rows] = False
+        return _Rows(self.cells.filter(kept), self.places[kept])
+
+
+def _empty_rows(body: pl.DataFrame) -> list[int]:
     empty = (~is_filled(body.to_series())).arg_true()
     for cells in body:
         if empty.is_empty():
-            return body
+            return []
         empty = empty.filter(~is_filled(cells.gather(empty)))
-    if keep_gaps:
+    if body.width == 1:  # here an empty line among the others is a missing value
         empty = empty.filter(empty.to_numpy() == np.arange(body.height - len(empty), body.height))
-    return _skip(body, empty.to_list(), "empty row", "", notes)
+    return empty.to_list()
 
 
-def without_summaries(body: pl.DataFrame, notes: Notes) -> pl.DataFrame:
-    if body.width == 1:
-        return body
+def _repeated_headers(body: pl.DataFrame) -> list[int]:
     first = body.to_series()
-    repeats = (first == first.name).arg_true().to_list()
-    repeats = [row for row in repeats if distinct_names(body.row(row)) == body.columns]
-    body = _skip(body, repeats, "repeated header", "--all-rows", notes)
-    body = _without_ends(body, notes)
-    return _skip(body, _inner_totals(body), "total or subtotal row", "--all-rows", notes)
+    repeats = (first == first.name).arg_true()
+    return [row for row in repeats if distinct_names(body.row(row)) == body.columns]
 
 
-def _without_ends(body: pl.DataFrame, notes: Notes) -> pl.DataFrame:
+def _between_ends(body: pl.DataFrame, notes: Notes) -> slice:
+    """The rows that are left between any totals on top and any totals or notes at the foot."""
+    start = 0
     for _ in range(_MOST_FOOTER_ROWS):
         if body.height < 3:
             break
         if _is_footnote(body.row(-1), body[:-1]) or _ends_in_totals(body):
             row, body = body.row(-1), body[:-1]
         elif _is_total(body.row(0), body[1:]):
-            row, body = body.row(0), body[1:]
+            row, body, start = body.row(0), body[1:], start + 1
         else:
             break
         text = " ".join(filter(None, row))
         notes.decide(f"skipped the total or note {quote(text)}", "--all-rows")
-    return body
-
-
-def _skip(body: pl.DataFrame, rows: list[int], what: str, flag: str, notes: Notes) -> pl.DataFrame:
-    if not rows:
-        return body
-    notes.decide(f"skipped {count(len(rows), what)}", flag)
-    return body.filter(pl.repeat(True, body.height, eager=True).scatter(rows, False))
+    return slice(start, start + body.height)
 
 
 def _is_footnote(row: tuple[str | None, ...], above: pl.DataFrame) -> bool:

@@ -5,42 +5,26 @@ same rules as any small file.
 """
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 import polars as pl
 
 from lineal.tables import limits
 from lineal.tables.files import separators
 from lineal.tables.files.delimited import detect_encoding, text_grid, to_utf8
+from lineal.tables.files.formats import PARQUET, Reading, checked, is_plain_text, naming, read_bytes
 from lineal.tables.files.frames import from_frame
 from lineal.tables.files.header import find_start
-from lineal.tables.files.parts import Part, in_order_of
-from lineal.tables.files.sources import (
-    PARQUET,
-    checked,
-    is_plain_text,
-    naming,
-    read_bytes,
-    without_matrix,
-)
+from lineal.tables.files.parts import Part, add_notes, in_order_of
 from lineal.tables.notes import Notes
-from lineal.tables.options import ReadOptions
 from lineal.tables.table import Table
 
 _HEAD_BYTES = 1 << 20
 # Parquet stores prose in about a third of its bytes.
 _TEXT_PACKING = 3
-
-
-class Reading(NamedTuple):
-    """The arguments of `read_table`, after the source and but for the notes."""
-
-    options: ReadOptions
-    known: Collection[str] = ()
-    sole_column: str | None = None
 
 
 @dataclass(frozen=True)
@@ -52,7 +36,7 @@ class Piece:
 
     part: Part
     reading: Reading
-    rows: int
+    rows: int = 0
     span: range | None = None
     is_parquet: bool = False
     header_bytes: int = 0
@@ -61,11 +45,13 @@ class Piece:
         """The piece's cells, which must be those of `columns` if they are known."""
         own = Notes()
         with naming(self._name):
-            table = checked(without_matrix(self._table(own)))
+            table = checked(self._table(own))
+            if table.matrix is not None:
+                raise ValueError("A LIBSVM file is read whole and alone, not in parts or streamed.")
             cells = self.part.labelled(table.cells)
-            cells = cells if columns is None else in_order_of(columns, cells)
-        notes.decisions += own.decisions
-        notes.warnings += [f"{self._name}: {warning}" for warning in own.warnings]
+            if columns is not None:
+                cells = in_order_of(columns, cells) if len(table) else pl.DataFrame(schema=columns)
+        add_notes(notes, Notes(own.decisions, [f"{self._name}: {text}" for text in own.warnings]))
         return replace(table, cells=cells)
 
     @property
@@ -83,8 +69,7 @@ class Piece:
             if self.span:
                 file.seek(self.span.start)
                 data += file.read(len(self.span))
-        options, known, sole_column = self.reading
-        return read_bytes(data, options, notes, known, sole_column)
+        return read_bytes(data, self.reading, notes)
 
 
 def decoded_bytes(path: Path) -> int:
@@ -110,7 +95,7 @@ def cut(part: Part, reading: Reading, size: int) -> list[Piece]:
             if part.path.stat().st_size > (size := size // 2):
                 return list(_cut_text(part, reading, file, head, size))
             return [Piece(part, reading, (head + file.read()).count(b"\n") + 1)]
-    whole = Piece(part, reading, 0)
+    whole = Piece(part, reading)
     return [replace(whole, rows=len(whole.read(Notes())))]
 
 

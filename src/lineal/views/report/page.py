@@ -1,7 +1,7 @@
 """The records of a study, poured into the template. Jinja escapes every value."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,7 +76,7 @@ def _treatments(study: Study) -> list[Treatment]:
             notes[column].append((decision.text, decision.flag))
     for column, kind in {study.target: "target", **study.columns}.items():
         alike[kind, tuple(notes[column])].append(column)
-    order = list(Counter(kind for kind, _ in alike))
+    order = [kind for kind, _ in alike]
     found = [Treatment(kind, texts, columns) for (kind, texts), columns in alike.items()]
     return sorted(found, key=lambda each: order.index(each.kind))
 

@@ -1,69 +1,16 @@
-"""Any fitted model's answers over one or two columns, and the textbook functions."""
+"""Any fitted model's answers over one or two columns."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import sparse, special
 
-from lineal.engine.losses import Hinge, Logistic, Mistake, SignedSquared
+from lineal.plot.arguments import check_lengths, class_positions
 from lineal.study.shapes import Box, Line, Surface, sample_rows
-from lineal.tables.notes import listing, quote
 from lineal.tables.table import Floats, Indices
 
 Function = Callable[[Floats], Any]
 _MOST_OUTLIERS = 100
-
-ACTIVATIONS: dict[str, Function] = {
-    "step": lambda z: np.heaviside(z, 0),
-    "identity": lambda z: z,
-    "sigmoid": special.expit,
-    "tanh": np.tanh,
-    "relu": lambda z: z.clip(0),
-}
-# Each is the loss of a row of the positive class.
-LOSSES: dict[str, Function] = {
-    name: np.vectorize(lambda z, loss=loss: loss.value(1.0, z))
-    for name, loss in {
-        "perceptron": Mistake(),
-        "squared": SignedSquared(),
-        "log": Logistic(),
-        "hinge": Hinge(),
-    }.items()
-}
-
-
-def function_lines(known: Mapping[str, Function], names: Sequence[str], x: Floats) -> list[Line]:
-    for name in set(names) - known.keys():
-        raise ValueError(f"There is no curve {quote(name)}. Choose from {listing(list(known))}.")
-    return [Line(name, x, known[name](x)) for name in names or known]
-
-
-def as_columns(X: Any, y: Any, widths: tuple[int, ...]) -> Floats:
-    """X as an array, if it has one of these numbers of columns and a row for each y."""
-    shape = np.shape(X)
-    if len(shape) != 2 or shape[1] not in widths:
-        wanted = " or ".join(map(str, widths))
-        raise ValueError(f"This plot needs an X of shape (rows, {wanted}), but it is {shape}.")
-    check_lengths(shape[0], y)
-    columns = np.asarray(X.toarray() if sparse.issparse(X) else X, dtype=np.float64)
-    if not np.isfinite(columns).all():
-        raise ValueError("X holds missing or infinite values.")
-    return columns
-
-
-def check_lengths(n_rows: int, y: Any) -> None:
-    if np.shape(y) != (n_rows,) or not n_rows:
-        raise ValueError(f"y needs one value for each of {n_rows} rows, but is {np.shape(y)}.")
-
-
-def class_positions(classes: NDArray[Any], y: Any) -> Indices:
-    labels, positions = np.unique(np.asarray(y), return_inverse=True)
-    places = {label: place for place, label in enumerate(classes.tolist())}
-    if strangers := [label for label in labels.tolist() if label not in places]:
-        raise ValueError(f"y holds {listing(strangers)}; the classes are {listing(list(places))}.")
-    return np.array([places[label] for label in labels.tolist()])[positions]
 
 
 def span_of(values: Floats, count: int, margin: float = 0.05) -> Floats:

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Sequence
-from inspect import signature
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +11,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
 
 import lineal
+from lineal.plot.arguments import class_positions
+from lineal.plot.surfaces import span_of
+from lineal.study.families import cv_form
 from lineal.study.shapes import Line, Surface, sample_rows
-from lineal.study.surfaces import class_positions, span_of
 from lineal.tables.table import Floats
 
 _STRENGTHS = 30
@@ -142,12 +143,9 @@ def _penalty_grid(model: Any, X: Any, y: Any, values: Any) -> tuple[str, Floats]
     if name is None:
         raise ValueError(f"A {kind} has no alpha or C to vary. Pass a model such as Ridge().")
     if values is None:
-        if (searcher := getattr(lineal, f"{kind}CV", None)) is None:
+        if not hasattr(lineal, f"{kind}CV"):
             raise ValueError(f"Pass the values of {name} to try for a {kind}.")
-        settings |= {"l1_ratios": [settings.get("l1_ratio")], "cv": _splitter(model, 3)}
-        search = searcher(
-            **{k: settings[k] for k in signature(searcher).parameters & settings.keys()}
-        )
+        search = cv_form(neuron, cv=_splitter(model, 3))
         search.fit(X if neuron is model else clone(model[:-1]).fit_transform(X, y), y)
         tried = getattr(search, f"{name}s_")
         tried = tried[np.isfinite(tried) & (tried > 0)]
