@@ -16,7 +16,7 @@ EPSILON = float(np.finfo(np.float64).eps)
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
     """A view that cannot be written. Kernels take these, so writable input compiles no twin."""
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 

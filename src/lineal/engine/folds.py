@@ -159,7 +159,8 @@ class CrossValidation:
         """Otherwise each pass is threaded instead. Light work only contends for the interpreter."""
         if self._held_out:
             return self.rows.n_columns > 300
-        return threads.count() <= self.splits.n_folds + 1 and not costs.is_small(self.whole)
+        is_heavy = costs.pass_cost(self.rows, self.whole.shape[1]) >= threads.LEAST_SHARE
+        return is_heavy and threads.count() <= self.splits.n_folds + 1
 
     def _training_problem(self, fold: int) -> Problem:
         def training(rows: Rows) -> Rows:
@@ -193,8 +194,12 @@ def _reweighted(block: Block, counts: Callable[[Block, int], Floats], fold: int)
 
 
 def _measure_folds(block: Block, loss: Loss, splits: Splits) -> tuple[Moments, ...]:
+    def of_fold(fold: int) -> Moments:
+        return measure(_reweighted(block, splits.test, fold), loss, True)
+
     folds = range(splits.n_folds)
-    return tuple(measure(_reweighted(block, splits.test, fold), loss, True) for fold in folds)
+    is_heavy = block.X.size.gram_cost >= threads.LEAST_SHARE * len(folds)
+    return tuple(threads.each(of_fold, folds) if is_heavy else map(of_fold, folds))
 
 
 def _weight_and_losses(block: Block, loss: Loss, coefs: Floats) -> tuple[float, Floats]:

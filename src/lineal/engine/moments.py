@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -155,7 +156,9 @@ def gram_rows(n_columns: int) -> int:
 
 @np.errstate(invalid="ignore", over="ignore")
 def _added(arrays: Iterable[Floats]) -> Floats:
-    return functools.reduce(np.add, arrays)
+    rest = iter(arrays)
+    first, second = next(rest), next(rest, None)
+    return first if second is None else functools.reduce(operator.iadd, rest, first + second)
 
 
 def _target_sums(block: Block, loss: Loss) -> Sums:

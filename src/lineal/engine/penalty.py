@@ -1,10 +1,11 @@
 """The elastic net. Ridge and lasso are its two ends."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lineal.engine.arrays import Floats, Indices, Mask
+from lineal.engine.jit import exact_inlined, exact_kernel
 from lineal.engine.problem import Problem
 
 # Any more would overflow, and this already holds a coefficient at 0.
@@ -26,11 +27,11 @@ class Terms(NamedTuple):
     @classmethod
     def of(cls, l1: Floats, l2: Floats, positive: Mask) -> "Terms":
         kinked = (l1 > 0) | positive
-        return cls(l1, l2, positive, kinked, not kinked.any())
+        return cls(l1, l2, positive, kinked, not np.count_nonzero(kinked))
 
     def at(self, strength: float) -> "Terms":
         l1 = self.l1 if self.is_smooth else self.l1 * strength
-        l2 = np.minimum(self.l2, _STRONGEST / max(strength, 1.0)) * strength
+        l2 = scaled_l2(self.l2, strength)
         return Terms(l1, l2, *self[2:]) if strength > 0 else Terms.of(l1, l2, self.positive)
 
     def take_rows(self, rows: Indices | slice) -> "Terms":
@@ -44,10 +45,7 @@ class Terms(NamedTuple):
         return np.asarray((self.l1 == 0) & (self.l2 == 0))
 
     def value(self, theta: Floats) -> float:
-        if self.is_smooth:
-            return 0.5 * float(np.vdot(self.l2 * theta, theta))
-        size = np.abs(theta)
-        return float(np.vdot(self.l1 + 0.5 * self.l2 * size, size))
+        return _value(self.l1, self.l2, np.ascontiguousarray(theta))
 
     def pull(self, gradient: Floats) -> Floats:
         """How hard the loss pulls a coefficient away from 0, in a direction that is allowed."""
@@ -81,12 +79,41 @@ class Penalty(NamedTuple):
 
     def terms(self, problem: Problem) -> Terms:
         """The penalty of strength 1 on the mean loss, in the problem's standard units."""
-        measured = self.standardize & (problem.deviation > 0)
-        size = np.where(measured, problem.deviation, 1.0) * problem.units[1:, 0]
-        factor = np.where(self.included, self.factor, 0.0)
-        factor *= size / (problem.weight if self.on_total else 1.0)
-        l1, l2 = np.zeros((2, 1 + len(size), 1))
-        l1[1:, 0], l2[1:, 0] = self.l1_ratio * factor, (1 - self.l1_ratio) * factor * size
-        positive = np.full(l1.shape, self.positive)
-        positive[0] = False
+        shape, share = problem.units.shape, 1 / problem.weight if self.on_total else 1.0
+        l1, l2, positive = np.zeros(shape), np.zeros(shape), np.zeros(shape, dtype=bool)
+        columns = self.factor, self.standardize, problem.deviation, problem.units
+        _write_terms(*columns, share * self.l1_ratio, share * (1 - self.l1_ratio), l1, l2)
+        if self.positive:
+            positive[1:] = True
         return Terms.of(l1, l2, positive)
+
+
+@exact_inlined
+def scaled_l2(l2: Any, strength: float) -> Any:
+    return np.minimum(l2, _STRONGEST / max(strength, 1.0)) * strength
+
+
+@exact_kernel
+def _write_terms(
+    factor: Floats,
+    standardize: Mask,
+    deviation: Floats,
+    units: Floats,
+    l1_share: float,
+    l2_share: float,
+    l1: Floats,
+    l2: Floats,
+) -> None:
+    for j in range(len(factor)):
+        size = units[j + 1, 0] * (deviation[j] if standardize[j] and deviation[j] > 0 else 1.0)
+        if factor[j] < np.inf:
+            l1[j + 1, 0], l2[j + 1, 0] = l1_share * factor[j] * size, l2_share * factor[j] * size**2
+
+
+@exact_kernel
+def _value(l1: Floats, l2: Floats, theta: Floats) -> float:
+    total = 0.0
+    for j in range(len(theta)):
+        for k in range(theta.shape[1]):
+            total += (l1[j, 0] + 0.5 * l2[j, 0] * abs(theta[j, k])) * abs(theta[j, k])
+    return total

@@ -10,12 +10,18 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from itertools import pairwise
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+# A share of work that costs less than this, in multiply-adds, hardly repays waking a thread.
+LEAST_SHARE = 7e6
+# The caller does this much more than the threads that it wakes, so as not to wait for them.
+_HEAD_START = 2e6
 
 
 class _Caller(threading.local):
@@ -42,6 +48,16 @@ if hasattr(os, "register_at_fork"):
 def count() -> int:
     """How many threads the calling code may use."""
     return _caller.threads
+
+
+def shares(length: int, cost: float) -> list[slice]:
+    """Ranges of `length` items, one for each thread that their total cost is worth."""
+    parts = min(count(), length // 2, int(cost / LEAST_SHARE))
+    if parts <= 1:
+        return [slice(0, length)]
+    lead = int(length * _HEAD_START / cost)
+    ends = [lead + (length - lead) * part // parts for part in range(1, parts + 1)]
+    return [slice(*pair) for pair in pairwise([0, *ends])]
 
 
 @contextlib.contextmanager

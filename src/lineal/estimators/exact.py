@@ -47,6 +47,8 @@ _RULES = {
     "warm_start": rules.BOOLEAN,
 }
 _DEFAULT_MAX_ITER = 200
+# No product of an X with so few entries is worth a second thread, to us or to BLAS.
+_TINY = 2000
 # All that a fit may see of the one before it.
 _WARM_START = {"coef_", "intercept_"}
 
@@ -66,11 +68,11 @@ class ExactModel(LinearModel):
         """Check the parameters and take the threads. A fit that fails changes nothing."""
         rules.check_parameters(self, _RULES)
         before = dict(vars(self))
-        for name in before.keys() - _WARM_START:
-            if name.endswith("_"):
-                delattr(self, name)
+        for name in [name for name in before if name[-1] == "_" and name not in _WARM_START]:
+            del self.__dict__[name]
+        is_tiny = type(X) is np.ndarray and X.size <= _TINY
         try:
-            with threads.using(self.n_jobs):
+            with contextlib.nullcontext() if is_tiny else threads.using(self.n_jobs):
                 try:
                     yield
                 except UnusableValuesError:
@@ -84,7 +86,7 @@ class ExactModel(LinearModel):
         return Effort(self.tol, self.max_iter or _DEFAULT_MAX_ITER)
 
     def _penalty(self, l1_ratio: float) -> Penalty:
-        if np.ndim(l1_ratio):
+        if not isinstance(l1_ratio, float) and np.ndim(l1_ratio):
             raise ValueError(f"l1_ratio must be one number. Got {l1_ratio!r} instead.")
         factor = getattr(self, "penalty_factor", None)
         factor = self._per_column("penalty_factor", 1.0 if factor is None else factor, np.float64)
@@ -92,22 +94,25 @@ class ExactModel(LinearModel):
         return Penalty(float(l1_ratio), factor, standardize, self.positive, self._penalty_on_total)
 
     def _per_column(self, name: str, value: Any, dtype: type) -> Any:
-        array: Any = np.asarray(value, dtype=dtype)
+        array: Any = np.array(value, dtype=dtype, order="C")
         if array.ndim and array.shape != (self.n_features_in_,):
             raise ValueError(
                 f"{name} needs one value for each of the {self.n_features_in_} columns of X, "
                 f"but has shape {array.shape}."
             )
-        return np.broadcast_to(array, self.n_features_in_)
+        # One value for all takes no memory. `np.broadcast_to` does the same, ten times slower.
+        return array if array.ndim else np.ndarray(self.n_features_in_, dtype, array, strides=[0])
 
     def _prepare(self, training: Training, penalty: Penalty, strengths: Floats) -> Problem:
         return paths.prepare(training.rows, training.loss, self.fit_intercept, penalty, strengths)
 
     def _solve(self, problem: Problem, penalty: Penalty, strength: float) -> Solution:
-        with progress_bar(f"Fitting {type(self).__name__}", bool(self.verbose)) as advance:
-            strengths, start = np.array([float(strength)]), self._warm_start(problem)
-            terms = penalty.terms(problem)
-            solution = next(paths.solve_path(problem, terms, strengths, start, self._effort()))
+        strengths, start = np.array([float(strength)]), self._warm_start(problem)
+        path = paths.solve_path(problem, penalty.terms(problem), strengths, start, self._effort())
+        if not self.verbose:
+            return next(path)
+        with progress_bar(f"Fitting {type(self).__name__}", enabled=True) as advance:
+            solution = next(path)
             advance(1, 1)
         return solution
 

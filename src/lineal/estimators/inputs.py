@@ -46,7 +46,8 @@ def _plain(X: Any) -> tuple[Any, list[str] | None]:
     """X's numbers and column names, or None where it takes scikit-learn to convert or refuse it."""
     names, kind = None, type(X)
     if kind.__name__ == "DataFrame" and kind.__module__.startswith(("pandas", "polars")):
-        names = X.columns if isinstance(X.columns, list) else X.columns.tolist()
+        names = X.columns
+        names = names if isinstance(names, list) else names.tolist()
         named = set(map(type, names)) == {str} and len(set(names)) == len(names)
         if not named or (len(X) * len(names) > _SMALL_FRAME and not _holds_plain_numbers(X)):
             return None, None
@@ -59,9 +60,10 @@ def _plain(X: Any) -> tuple[Any, list[str] | None]:
 
 
 def _holds_plain_numbers(frame: Any) -> bool:
-    if isinstance(frame.dtypes, list):
-        return all(dtype.is_float() or dtype.is_integer() for dtype in set(frame.dtypes))
-    return all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in set(frame.dtypes))
+    dtypes = frame.dtypes
+    if isinstance(dtypes, list):
+        return all(dtype.is_float() or dtype.is_integer() for dtype in set(dtypes))
+    return all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in set(dtypes.values))
 
 
 def refuse_values(model: Any, X: Any) -> NoReturn:
@@ -111,7 +113,8 @@ def check_labels(model: Any, y: Any, n_rows: int) -> tuple[NDArray[Any], Indices
         numbers = y.astype(np.intp)
         if y.dtype.kind != "f" or (numbers == y).all():  # Counting beats sorting.
             present = np.bincount(numbers) > 0
-            return np.flatnonzero(present).astype(y.dtype), (np.cumsum(present) - 1)[numbers]
+            codes = numbers if present.all() else (present.cumsum() - 1)[numbers]
+            return present.nonzero()[0].astype(y.dtype), codes
     if y.dtype.kind == "O" and any(map(_is_missing, set(y))):
         raise ValueError("y contains a missing label (None or NaN). Drop those rows.")
     check_classification_targets(y)

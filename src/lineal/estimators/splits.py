@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import check_cv
+from sklearn.model_selection import KFold, check_cv
 
 from lineal.engine.arrays import Indices
 from lineal.engine.folds import ListedSplits, Partition, Splits
@@ -22,6 +22,13 @@ def split_rows(cv: Any, training: Training, groups: Any) -> tuple[Rows, Splits, 
         return *splits.split_rows(cv, training.rows, groups), []
     n_rows = len(training.y)
     splitter = check_cv(cv, training.y, classifier=training.classes is not None)
+    tests: list[Indices]
+    in_order = type(splitter) is KFold and not splitter.shuffle and groups is None
+    if in_order and splitter.n_splits <= n_rows:
+        # The default. Listing and checking its training rows would take longer than fitting them.
+        tests = list(np.array_split(np.arange(n_rows), splitter.n_splits))
+        keys = np.arange(len(tests), dtype=np.int32).repeat([len(test) for test in tests])
+        return training.rows.with_keys(keys), Partition(len(tests)), tests
     extra = {} if groups is None else {"groups": groups}
     pairs = [
         (_positions(train, n_rows), _positions(test, n_rows))

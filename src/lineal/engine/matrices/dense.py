@@ -9,7 +9,6 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
-from lineal.engine import threads
 from lineal.engine.arrays import Floats, Indices, read_only
 from lineal.engine.caching import cached
 from lineal.engine.intrinsics import prefetch
@@ -38,6 +37,8 @@ _READ_COST = 10
 _TILE_ENTRIES = 2048
 # Past this many columns, it pays to look for coefficients of 0 and to avoid BLAS's copies.
 _WIDE = 1000
+# The columns that are copied at a time, where the rows' inner products need a copy.
+_BAND = 2048
 
 
 class Dense:
@@ -111,10 +112,7 @@ class Dense:
 
     def add_transposed_times(self, values: Floats, out: Floats) -> None:
         width = values.shape[1]
-        if width <= 2:  # For more than one, BLAS would copy X first.
-            for k in range(width):
-                out[:, k] += np.ascontiguousarray(values[:, k]) @ self.values
-        elif width <= 12 and self.shape[1] > _WIDE:
+        if width <= 12:  # BLAS would copy X first.
             total = np.zeros(out.size)
             gather(self._strided, np.array(values.T, order="C"), total)
             out += total.reshape(width, -1).T
@@ -153,22 +151,17 @@ class Dense:
 
     @staticmethod
     def row_gram(parts: list["Dense"], weight: Floats) -> Floats:
-        shares = threads.count()
-        width = min(2048, -(-len(weight) // shares))
-
         def of_band(start: int) -> Floats:
-            band = slice(start, start + width)
+            band = slice(start, start + _BAND)
             values = np.vstack([part.values[:, band] for part in parts], dtype=np.float64)
             if parts[0].shift is not None:
                 values -= parts[0].shift[band]
             return Dense(values.T).products(weight[band])
 
-        starts = range(0, len(weight), width)
-        sums = threads.each(
-            lambda share: functools.reduce(operator.iadd, map(of_band, starts[share::shares])),
-            range(min(shares, len(starts))),
-        )
-        return np.array(functools.reduce(operator.iadd, sums)[1:, 1:])
+        if len(parts) == 1 and parts[0].is_loaded:
+            return np.array(Dense(parts[0].values.T).products(weight)[1:, 1:])
+        bands = map(of_band, range(0, len(weight), _BAND))
+        return np.array(functools.reduce(operator.iadd, bands)[1:, 1:])
 
     def to_array(self) -> Floats:
         return self.values.astype(np.float64, copy=False)

@@ -9,6 +9,7 @@ import math
 
 import numpy as np
 
+from lineal.engine import threads
 from lineal.engine.arrays import Floats, Indices, read_only
 from lineal.engine.intrinsics import prefetch
 from lineal.engine.jit import flat_kernel, inlined
@@ -29,20 +30,32 @@ def products(X: Strided, weight: Floats, extra: Floats | None) -> Floats:
     extra = _NO_COLUMNS if extra is None else extra
     size = 1 + X.n_columns
     width = size + extra.shape[1]
-    given = X, read_only(weight), read_only(np.ascontiguousarray(extra))
-    if size > _MOST_COLUMNS:
-        return _by_blas(given, size, width)
+    weight, extra = read_only(weight), read_only(np.ascontiguousarray(extra))
+    multiply = _by_blas if size > _MOST_COLUMNS else _by_kernel
+    shares = threads.shares(len(weight), len(weight) * size * (width / 2 + 20))
+
+    def of_share(rows: slice) -> Floats:
+        return multiply((X, weight[: rows.stop], extra), rows.start, size, width)
+
+    first, *others = threads.each(of_share, shares)
+    for other in others:
+        with np.errstate(invalid="ignore", over="ignore"):
+            first += other
+    return first
+
+
+def _by_kernel(given: tuple[Strided, Floats, Floats], start: int, size: int, width: int) -> Floats:
     # Rows an odd number of cache lines apart do not compete for the same places in the cache.
     stride, out = 8 * (-(-width // 8) | 1), np.zeros((size, width))
     room = np.empty((_DEPTH + size) * stride + 8)
-    _add_products(*given, np.empty(_DEPTH, np.intp), room, stride, out)
+    _add_products(*given, start, np.empty(_DEPTH, np.intp), room, stride, out)
     return out
 
 
-def _by_blas(given: tuple[Strided, Floats, Floats], size: int, width: int) -> Floats:
+def _by_blas(given: tuple[Strided, Floats, Floats], start: int, size: int, width: int) -> Floats:
     n_rows = len(given[1])
-    rows = np.empty(min(n_rows, _DEPTH_FOR_BLAS), np.intp)
-    panel, start, out = np.empty((len(rows), width)), 0, None
+    rows = np.empty(min(n_rows - start, _DEPTH_FOR_BLAS), np.intp)
+    panel, out = np.empty((len(rows), width)), None
     with np.errstate(invalid="ignore", over="ignore"):
         while out is None or start < n_rows:
             start, count = _fill_whole(*given, start, rows, panel.ravel(), width)
@@ -54,11 +67,18 @@ def _by_blas(given: tuple[Strided, Floats, Floats], size: int, width: int) -> Fl
 
 @flat_kernel
 def _add_products(
-    X: Strided, weight: Floats, extra: Floats, rows: Indices, room: Floats, stride: int, out: Floats
+    X: Strided,
+    weight: Floats,
+    extra: Floats,
+    start: int,
+    rows: Indices,
+    room: Floats,
+    stride: int,
+    out: Floats,
 ) -> None:
     size, width = out.shape
     panel = room[-(np.int64(room.ctypes.data) // 8) % 8 :]  # It starts on a cache line.
-    upper, start = panel[_DEPTH * stride :], 0
+    upper = panel[_DEPTH * stride :]
     while start < len(weight):
         for at in range(0, size * stride, LANES):
             store(upper, at, LANES, load64(upper, at, 0))

@@ -3,11 +3,9 @@
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-import scipy.sparse
 
 from lineal.engine import threads
 from lineal.engine.arrays import Floats, Indices
@@ -17,9 +15,6 @@ from lineal.engine.matrices.dense import Dense
 from lineal.engine.matrices.sparse import Sparse
 
 Result = TypeVar("Result")
-
-# A share of a pass that costs less than this is done before its thread has woken.
-_LEAST_SHARE = 2e6
 
 
 class Block(NamedTuple):
@@ -113,11 +108,19 @@ class LocalRows(Rows):
         self.blocks = blocks
         self.n_columns = blocks[0].X.shape[1]
 
+    @cached
+    def size(self) -> Size:
+        size: Size = functools.reduce(add, [block.X.size for block in self.blocks])
+        return size
+
     @classmethod
     def split(cls, whole: Block, outputs: int = 1) -> "LocalRows":
         """More `outputs` make a pass dearer, and so worth sharing sooner."""
-        blocks = [whole.take_rows(rows) for rows in _shares(whole.X, outputs)]
-        return cls(threads.each(_without_repeats, blocks))
+        shares = _shares(whole.X, outputs)
+        blocks = [whole.take_rows(rows) for rows in shares] if len(shares) > 1 else [whole]
+        return cls(
+            threads.each(_without_repeats, blocks) if isinstance(whole.X, Sparse) else blocks
+        )
 
     def reduce(
         self,
@@ -145,7 +148,7 @@ class LocalRows(Rows):
 
 def as_matrix(X: Any) -> Matrix:
     """Wrap a two-dimensional NumPy array or a SciPy sparse matrix."""
-    return Sparse.from_scipy(X) if scipy.sparse.issparse(X) else Dense(X)
+    return Dense(X) if isinstance(X, np.ndarray) else Sparse.from_scipy(X)
 
 
 def product(X: Matrix, coef: Floats) -> Floats:
@@ -163,12 +166,9 @@ def product(X: Matrix, coef: Floats) -> Floats:
 
 
 def _shares(X: Matrix, outputs: int) -> list[slice]:
-    rows = X.shape[0]
-    parts = min(threads.count(), rows)
-    if parts > 1:
-        parts = max(1, min(parts, int(X.size.pass_cost * (1 + outputs) / 2 / _LEAST_SHARE)))
-    return [slice(*ends) for ends in pairwise(rows * part // parts for part in range(parts + 1))]
+    return threads.shares(X.shape[0], X.size.pass_cost * (1 + outputs) / 2)
 
 
 def _without_repeats(block: Block) -> Block:
-    return block._replace(X=block.X.without_repeats()) if isinstance(block.X, Sparse) else block
+    assert isinstance(block.X, Sparse)
+    return block._replace(X=block.X.without_repeats())

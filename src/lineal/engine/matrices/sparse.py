@@ -15,7 +15,7 @@ from lineal.engine.matrices.sweep import NOTHING, Compressed, Response, gather, 
 
 _CHUNK_ENTRIES = 1 << 18
 # An entry read through its index takes as long as this many multiply-adds inside BLAS.
-_READ_COST = 30
+_READ_COST = 50
 
 
 class Sparse:

@@ -11,8 +11,8 @@ _PASS_OVERHEAD = 1e6
 _LOSS_COST = 80
 # A stored matrix may always have this order, and a larger one only if X has as many entries.
 _MODEST_ORDER = 3000
-# About what a working set spends on each point of a path.
-_PASSES_PER_ROUND = 15
+# About what a working set spends on each point of a path, for dense and sparse columns.
+_PASSES_PER_ROUND, _SPARSE_PASSES_PER_ROUND = 15, 5
 
 
 def pass_cost(rows: Rows, width: int = 1) -> float:
@@ -113,7 +113,8 @@ def needs_working_set(rows: Rows, width: int, n_points: int, quadratic: bool) ->
         return True
     if not rows.in_memory:
         return False
-    return gram_passes(rows) * width > _PASSES_PER_ROUND * (1 + n_points * quadratic)
+    per_round = _SPARSE_PASSES_PER_ROUND if is_sparse(rows) else _PASSES_PER_ROUND
+    return gram_passes(rows) * width > per_round * (1 + n_points * quadratic)
 
 
 def dual_repays(rows: Rows, penalised: bool) -> bool:

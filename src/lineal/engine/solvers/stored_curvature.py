@@ -37,7 +37,8 @@ class StoredCurvature:
         self.price = costs.hessian_passes(problem, self.sample)
         self._quadratic: Quadratic | None = None
         self._taken_at = problem.null_theta
-        self._age = 0
+        self._age, self._total_curvature = 0, 0.0
+        self._n_live = np.count_nonzero(problem.units)
         self._last: tuple[Terms, float] | None = None
 
     @property
@@ -74,13 +75,7 @@ class StoredCurvature:
         if self._quadratic is None or (self.sample is None and self.price <= 2):
             self._quadratic = None
         else:
-            s, y = step.ravel(), gradient_change.ravel()
-            expected = self._quadratic.hessian @ s
-            seen_curvature, expected_curvature = s @ y, s @ expected
-            # Outside this range the step was too long, or too short for rounding, to learn from.
-            if 0 < 1e-3 * expected_curvature < seen_curvature < 1e3 * expected_curvature:
-                self._quadratic.add_outer(y / math.sqrt(seen_curvature), 1.0)
-                self._quadratic.add_outer(expected / math.sqrt(expected_curvature), -1.0)
+            self._quadratic.learn(step, gradient_change)
 
     def improve(self, theta: Floats) -> bool:
         """Arrange a better Hessian for the next proposal, if there is one."""
@@ -102,15 +97,17 @@ class StoredCurvature:
         return math.exp(min(self._drift(theta), 50.0)) / share
 
     def _drift(self, theta: Floats) -> float:
-        if self._age == 0 or self.problem.is_quadratic or not self.problem.units.any():
+        if self._age == 0 or self.problem.is_quadratic or not self._n_live:
             return 0.0
         moved = theta - self._taken_at
-        if not self.problem.has_outliers and self._quadratic is not None:
+        if (
+            self._quadratic is not None
+            and self._total_curvature > 0
+            and not self.problem.has_outliers
+        ):
             # Where no row can rule a column, three times the typical move will do, and is free.
-            hessian = self._quadratic.hessian
-            spread = abs(moved.ravel() @ hessian @ moved.ravel())
-            live = self.problem.units.repeat(theta.shape[1]) > 0
-            return 3 * math.sqrt(spread / hessian.diagonal()[live].mean())
+            spread = abs(float(moved.ravel().dot(self._quadratic.hessian).dot(moved.ravel())))
+            return 3 * math.sqrt(spread * self._n_live * theta.shape[1] / self._total_curvature)
         rows = (self.sample or self.problem).rows
         return self.problem.reach(self._taken_at, moved, 0.5, rows)
 
@@ -125,6 +122,7 @@ class StoredCurvature:
             own = blocks[rows, :, rows, :]
             blocks[rows, :, rows, :] += own.trace(axis1=1, axis2=2)[:, None, None] / width**2
         self._taken_at, self._age = theta, 0
+        self._total_curvature = sum(hessian.diagonal().tolist())
         return Quadratic(hessian)
 
 

@@ -14,7 +14,7 @@ _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
 def is_lazy(data: Any) -> bool:
-    return hasattr(data, "__dask_graph__")
+    return hasattr(type(data), "__dask_graph__")
 
 
 def blockwise(method: _Method) -> _Method:
