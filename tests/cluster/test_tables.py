@@ -148,6 +148,18 @@ def test_the_latest_rows_or_whole_groups_are_held_out(lineal, table, monkeypatch
     assert len(model.study.tuning.losses) == 5
 
 
+def test_rows_without_a_target_are_counted_and_move_no_cut(lineal, table):
+    table = table.sort("day").with_columns(price=pl.when(pl.int_range(6000) < 4000).then("price"))
+    write_parts(table.select("day", "price", pl.col("shop").cast(pl.String) + "th"), "parts")
+    command = "--target price --categorical shop --time day --stream --json --no-report --out run"
+    fitted = lineal(f"fit parts {command}").json
+    scored = lineal("evaluate run parts --stream --json").json
+    assert fitted["test_rows"] == pytest.approx(800, rel=0.25)
+    assert scored["rows"] == fitted["rows"] == 4000
+    for found in fitted, scored:
+        assert "Left out 2,000 rows whose target is missing." in found["warnings"]
+
+
 def test_a_class_in_one_file_and_a_test_file(lineal, table):
     rare = pl.when(pl.col("city") == "Riga").then(pl.lit("void")).otherwise("sold")
     write_parts(table.with_columns(sold=rare).select("size", "sold"), "parts")

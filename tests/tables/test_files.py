@@ -44,6 +44,7 @@ SAME = {
     "leading empty column": "".join(f",{row}\n" for row in CLEAN.split()),
     "spaces in names": " town , area,price \n" + ROWS,
     "stray case": CLEAN.replace("Oslo,3", " oslo ,3"),
+    "padded with NULs": CLEAN.replace("Oslo,3", "Oslo\0,3") + " " * 200,
     "numpy's header": "# " + CLEAN.replace(",", " "),
     "code fence": f"```csv\n{CLEAN}```\n",
 }

@@ -107,3 +107,11 @@ def test_a_report_is_replaced_only_with_force_and_never_left_stale(lineal, homes
     assert lineal(f"{fit} --force --json").json["report_file"] == str(Path("run/report.html"))
     assert lineal(f"{fit} --force --json --no-report").json["report_file"] is None
     assert not Path("run/report.html").exists()
+
+
+def test_a_report_that_was_kept_without_its_model_stays(lineal, homes):
+    fit = "fit homes.csv --target price --alpha 1 --out run"
+    lineal(fit)
+    Path("run/model.json").unlink()
+    lineal(f"{fit} --no-report")
+    assert Path("run/report.html").exists()

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Sequence
 
 from lineal.tables.notes import listing, quote
 
-# Text copied from the web brings zero-width spaces and direction marks, and DOS a final Ctrl-Z.
-INVISIBLE = "[\x1a\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]"
+# Text copied from the web brings zero-width spaces and direction marks, DOS a final Ctrl-Z, and
+# fixed-width exports NULs.
+INVISIBLE = "[\x00\x1a\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]"
 # polars takes such a name for a pattern that picks columns.
 _POLARS_SELECTOR = re.compile(r"\*|\^.*\$")
 

@@ -30,5 +30,5 @@ def figure(value: float | None) -> str:
 
 
 def rounded_figure(value: float | None) -> str:
-    """A constant's R² is a hair below zero, which is worth neither an exponent nor a sign."""
+    """For a score without a unit, where a hair from zero is worth no exponent and no sign."""
     return figure(value and round(value, 3) + 0.0)

@@ -37,17 +37,18 @@ def in_words(study: Study) -> str:
 
 def score_table(evaluation: Evaluation, heading: str, cv: Scores) -> list[list[str]]:
     """The headings, then a row for each score."""
-    rows = [
-        [
-            name,
-            figure(evaluation.test[metric]),
-            " to ".join(map(figure, evaluation.intervals.get(metric, [None]))),
-            *[figure(cv.get(metric))] * bool(cv),
-            (rounded_figure if metric == "r2" else figure)(evaluation.baseline[metric]),
+
+    def row(metric: str) -> list[str]:
+        shown = figure if metric in ("rmse", "mae") else rounded_figure
+        return [
+            METRIC_NAMES[metric],
+            shown(evaluation.test[metric]),
+            " to ".join(map(shown, evaluation.intervals.get(metric, [None]))),
+            *[shown(cv.get(metric))] * bool(cv),
+            shown(evaluation.baseline[metric]),
         ]
-        for metric, name in METRIC_NAMES.items()
-        if evaluation.test.get(metric) is not None
-    ]
+
+    rows = [row(metric) for metric in METRIC_NAMES if evaluation.test.get(metric) is not None]
     return [["", heading, "95% interval", *["CV"] * bool(cv), "baseline"], *rows]
 
 

@@ -104,11 +104,8 @@ def _frozen(model: Any, X: Any) -> Any:
     frozen = copy.copy(model)
     for name in "feature_names_in_", "cv", "coef_path_", "cv_results_":
         vars(frozen).pop(name, None)
-    frozen.coef_, frozen.intercept_, frozen.n_jobs = (
-        model.coef_.copy(),
-        copy.copy(model.intercept_),
-        1,
-    )
+    frozen.coef_, frozen.intercept_ = model.coef_.copy(), copy.copy(model.intercept_)
+    frozen.n_jobs = 1
     return frozen
 
 

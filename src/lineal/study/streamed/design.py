@@ -52,7 +52,8 @@ def stream_design(
     stream = open_stream(source, reading, jobs, notes, options.seed, target)
     # The sample's surprises are dropped, since the census counts those of all rows.
     settled = settle_columns(stream.evidence, stream.rows, options, notes, Surprises())
-    schema, placement = settled.schema, Placement.plan(settled, stream.evidence, options, holds_out)
+    schema = settled.schema
+    placement = Placement.plan(settled, Table(stream.sample.cells), options, holds_out)
     census = take_census(stream, settled, placement, jobs)
     notes.warnings += census.surprises.warnings()
     counts = census.counts[_TRAINING_KEYS]

@@ -10,9 +10,10 @@ from lineal.engine.folds import Partition, Splits
 from lineal.estimators.lazy.splits import Spans
 from lineal.study.options import Options
 from lineal.study.splits import first_test_time, shuffled_strata, stretch_starts
-from lineal.tables.columns.dataset import Dataset
+from lineal.tables.columns.dataset import Dataset, apply_schema
 from lineal.tables.columns.fields import Field
 from lineal.tables.columns.settle import Settled, as_times
+from lineal.tables.surprises import Surprises
 from lineal.tables.table import Floats, Indices, Table
 from lineal.tables.values.cells import folded
 from lineal.tables.values.missing import Missing
@@ -35,15 +36,16 @@ class Placement:
     cuts: tuple[float, ...] = ()
 
     @classmethod
-    def plan(cls, settled: Settled, evidence: Table, options: Options, holds_out: bool) -> Self:
+    def plan(cls, settled: Settled, sample: Table, options: Options, holds_out: bool) -> Self:
+        """The cuts are quantiles of the `sample`, which must be a random one."""
         test_size = options.test_size * holds_out
         group = next((Field(name, "category") for name in settled.named["group"]), None)
         plan = cls(options, test_size, settled.schema.missing, settled.time or group)
         if plan.ordered_by is None:
             return plan
-        order = plan._order(evidence, settled.data)
+        order = plan._order(sample, apply_schema(settled.schema, sample, Surprises()))
         order = order if options.time else np.unique(order)
-        last = first_test_time(order, test_size) if holds_out else np.inf
+        last = first_test_time(order, test_size) if holds_out and len(order) else np.inf
         if not (order < last).any():
             raise ValueError("Holding out rows leaves none to train on. See --time and --group.")
         stretches = options.folds + bool(options.time)

@@ -45,6 +45,7 @@ def render_report(study: Study, diagnosis: Diagnosis, command: str) -> str:
         "number": "{:,.0f}".format,
         "percent": lambda share: "-" if share is None else f"{share:.1%}",
         "amount": _amount,
+        "aligned": _aligned,
         "signed": _signed,
         "ratio": _ratio,
         "mix_ups": _mix_ups,
@@ -84,6 +85,13 @@ def _treatments(study: Study) -> list[Treatment]:
 def _amount(value: float) -> str:
     """To four significant digits, or to the unit."""
     return (f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}").replace("-", "−")
+
+
+def _aligned(value: float, top: float, sign: str = "") -> str:
+    """With the decimals that give `top` four digits, so that a column of these lines up."""
+    if not 1e-4 <= top < 1e12:
+        return f"{value:{sign}.4g}".replace("-", "−")
+    return f"{value:{sign},.{max(0, 3 - math.floor(math.log10(top)))}f}".replace("-", "−")
 
 
 def _signed(value: float) -> str:
