@@ -135,3 +135,16 @@ def test_extreme_units(name, unit):
     X, y = sample(classes=classes)
     expected = outputs(model.fit(X, y), X)
     assert_allclose(outputs(model.fit(X * unit, y), X * unit), expected, atol=1e-7)
+
+
+@pytest.mark.parametrize("storage", [np.asarray, scipy.sparse.csr_array])
+def test_columns_of_zeros_have_no_rank(storage):
+    model = lineal.LinearRegression().fit(storage(np.zeros((6, 2))), A)
+    assert (model.rank_, model.intercept_, *model.coef_) == (0, 3.5, 0, 0)
+
+
+def test_a_constant_target_needs_no_warning_however_collinear_the_columns():
+    X = sample()[0]
+    X[:, 5] = X[:, 0] + 1e-7 * X[:, 5]
+    model = lineal.LinearRegression().fit(X, np.full(80, 0.7))
+    assert (model.solver_, model.rank_, model.coef_.any()) == ("qr", 6, False)

@@ -14,8 +14,9 @@ from lineal.engine import paths, standard
 from lineal.engine.arrays import Floats, read_only
 from lineal.engine.caching import cached
 from lineal.engine.jit import kernel
+from lineal.engine.losses import Squared
 from lineal.engine.matrices.rows import Block, LocalRows, Rows
-from lineal.engine.penalty import Terms
+from lineal.engine.penalty import Penalty, Terms
 from lineal.engine.problem import Problem
 from lineal.engine.solution import Effort, Solution
 from lineal.engine.solvers import bases, costs
@@ -56,9 +57,11 @@ def is_affordable(rows: Rows) -> bool:
 class LeaveOneOut:
     """Keeps what wide data's errors and final fit have in common."""
 
-    def __init__(self, problem: Problem, terms: Terms) -> None:
-        self.problem, self.terms = problem, terms
-        self._space = RowSpace.of(problem, terms) if costs.is_wide(problem.rows) else None
+    def __init__(self, rows: Rows, fit_intercept: bool, penalty: Penalty) -> None:
+        wide = costs.is_wide(rows)
+        problem = Problem.measure(rows, Squared(), fit_intercept, not wide, penalty.included)
+        self.problem, self.terms = problem, penalty.terms(problem)
+        self._space = RowSpace.of(problem, self.terms) if wide else None
         self._dual = Dual.of(self._space) if self._space and self._space.penalised else None
         self._unit = problem.null_objective**0.5 or 1.0
 
@@ -140,7 +143,10 @@ def _by_spectrum(
         weighted = formula(0.0, -withheld, 1e-300)
     directions = np.zeros((problem.shape[0], len(spectrum.data)))
     directions[1:] = spectrum.basis
-    sums = problem.rows.reduce(
+    rows = problem.rows
+    if isinstance(rows, LocalRows) and len(rows.blocks) == 1:  # This pass is far dearer than most.
+        rows = LocalRows.split(rows.blocks[0], (len(spectrum.data) + len(plain.slopes)) // 4)
+    sums = rows.reduce(
         _sum_errors,
         problem.for_rows(directions),
         problem.null_theta[0],

@@ -43,18 +43,28 @@ def wants_gram(rows: Rows, loss: Loss, penalty: Penalty, strengths: Floats) -> b
     if penalty.positive or (penalty.l1_ratio > 0 and np.count_nonzero(strengths)):
         return not costs.needs_working_set(rows, 1, len(strengths), quadratic=True)
     penalised = np.count_nonzero(strengths) == len(strengths)
-    if costs.is_wide(rows) or (not penalised and costs.iterating_to_rounding_repays(rows)):
+    if _is_solved_by_rows(rows, len(strengths), penalised) or _iterates_first(rows, penalised):
         return False
     return costs.factor_repays(rows, len(strengths), penalised)
+
+
+def _is_solved_by_rows(rows: Rows, n_points: int, penalised: bool) -> bool:
+    return costs.is_wide(rows) and costs.inner_products_repay(rows, n_points, penalised)
+
+
+def _iterates_first(rows: Rows, penalised: bool) -> bool:
+    return not penalised and costs.iterating_to_rounding_repays(rows)
 
 
 def solve_path(
     problem: Problem, terms: Terms, strengths: Floats, start: Floats | None, effort: Effort
 ) -> Iterator[Solution]:
     """The optimum for `terms` at each strength. `start` is a coef near the first, if known."""
-    for penalised, run in groupby(strengths, key=lambda strength: strength > 0):
-        run_terms, run_strengths = terms if penalised else terms.at(0.0), np.array(list(run))
-        for solution in _solve(problem, run_terms, run_strengths, start, effort):
+    first = 0
+    for penalised, run in groupby(strength > 0 for strength in strengths.tolist()):
+        own = strengths[first : first + len(list(run))]
+        first += len(own)
+        for solution in _solve(problem, terms if penalised else terms.at(0.0), own, start, effort):
             start = solution.coef
             yield solution
 
@@ -98,12 +108,9 @@ def _is_constant(problem: Problem) -> bool:
 
 
 def _finds_rank(problem: Problem, terms: Terms) -> bool:
-    return terms.is_smooth and (problem.moments.gram is not None or _iterates_first(problem, terms))
-
-
-def _iterates_first(problem: Problem, terms: Terms) -> bool:
-    unmeasured = problem.is_quadratic and problem.moments.gram is None
-    return unmeasured and not terms.l2.any() and costs.iterating_to_rounding_repays(problem.rows)
+    if not (problem.is_quadratic and terms.is_smooth) or terms.l2.any():
+        return False
+    return problem.moments.gram is not None or _iterates_first(problem.rows, penalised=False)
 
 
 def _solve_live_columns(
@@ -134,27 +141,24 @@ def _solve_narrow(
 def _solve_smooth(
     problem: Problem, terms: Terms, strengths: Floats, start: Floats | None, effort: Effort
 ) -> Iterator[Solution]:
-    if costs.is_wide(problem.rows):
-        return _solve_wide(problem, terms, strengths, start, effort)
-    if _iterates_first(problem, terms) and (found := sparse_least_squares.solve(problem, effort)):
-        return iter([found] * len(strengths))
-    return _solve_tall(problem, terms, strengths, start, effort)
+    rows, penalised = problem.rows, bool(np.count_nonzero(terms.l2))
+    solutions = None
+    if _is_solved_by_rows(rows, len(strengths), penalised):
+        solutions = _solve_by_rows(RowSpace.of(problem, terms), strengths, effort)
+    elif problem.is_quadratic and _iterates_first(rows, penalised):
+        solution = sparse_least_squares.solve(problem, effort)
+        solutions = iter([solution] * len(strengths)) if solution else None
+    return solutions or _solve_tall(problem, terms, strengths, start, effort)
 
 
-def _solve_wide(
-    problem: Problem, terms: Terms, strengths: Floats, start: Floats | None, effort: Effort
-) -> Iterator[Solution]:
-    rows, penalised, space = problem.rows, bool(terms.l2.any()), None
-    if problem.is_quadratic and len(strengths) == 1 and costs.dual_repays(rows, penalised):
-        space = RowSpace.of(problem, terms)
-        if (dual := Dual.of(space)) and (solution := dual.solve(float(strengths[0]), effort)):
-            return iter([solution])
-    if costs.inner_products_repay(rows, len(strengths), penalised):
-        basis = bases.smaller_side(space or RowSpace.of(problem, terms), float(strengths.min()))
-        if basis is not None:
-            solutions = _solve_tall(basis.problem, basis.terms, strengths, None, effort)
-            return (_restored(solution, basis, "smaller-side", effort) for solution in solutions)
-    return _solve_tall(problem, terms, strengths, start, effort)
+def _solve_by_rows(space: RowSpace, strengths: Floats, effort: Effort) -> Iterator[Solution] | None:
+    dual = Dual.of(space) if space.problem.is_quadratic and len(strengths) == 1 else None
+    if dual and (solution := dual.solve(float(strengths[0]), effort)):
+        return iter([solution])
+    if (basis := bases.smaller_side(space, float(strengths.min()))) is None:
+        return None
+    solutions = _solve_tall(basis.problem, basis.terms, strengths, None, effort)
+    return (_restored(solution, basis, "smaller-side", effort) for solution in solutions)
 
 
 def _solve_tall(

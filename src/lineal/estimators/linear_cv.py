@@ -92,9 +92,8 @@ class RidgeCV(ExactRegressor, TunedModel):
             raise ValueError("Leave-one-out needs alphas above 0. Pass cv to try alpha=0.")
         if not self._scores_natively and self.rule == "1se":
             raise ValueError("rule='1se' with a scorer of your own needs folds. Pass cv.")
-        penalty = self._penalty(0.0)
-        problem = self._prepare(training, penalty, np.ones(100))
-        search = LeaveOneOut(problem, penalty.terms(problem))
+        search = LeaveOneOut(training.rows, self.fit_intercept, self._penalty(0.0))
+        problem = search.problem
 
         def run(penalty: Penalty, strengths: Floats, start: Floats | None) -> Trial:
             scores, errors, coefs = self._scores_by_target(search, training, strengths)

@@ -8,7 +8,7 @@ import numpy as np
 from lineal.engine.arrays import Floats
 from lineal.engine.matrices.rows import Block
 from lineal.engine.problem import Problem, UnusableValuesError
-from lineal.engine.solvers import costs, least_squares
+from lineal.engine.solvers import costs, refinement
 from lineal.estimators.exact import ExactModel
 from lineal.estimators.inputs import class_multipliers
 from lineal.estimators.training import (
@@ -73,7 +73,7 @@ def measure_fit(
         refuse_features(model, X)
 
     if problem.is_quadratic and costs.is_small(problem):
-        loss, gradient = least_squares.evaluate_exactly(problem, coef)
+        loss, gradient = refinement.evaluate_exactly(problem, coef)
     else:
         loss, gradient = problem.evaluate(problem.to_theta(coef))
     if sample_weight is None and rows.in_memory:
@@ -101,7 +101,7 @@ def _training(model: ExactModel, X: Any, y: Any, sample_weight: Any) -> Training
         if training.classes is None or not np.array_equal(training.classes, model.classes_):
             raise ValueError(f"y has the classes {training.classes}, the model {model.classes_}.")
         return training
-    if np.size(model.intercept_) > 1:
+    if model.coef_.size > model.n_features_in_:
         raise ValueError("summarize takes one target at a time. Fit a model to each.")
     return regression_rows(model, X, y, sample_weight, several=False, reset=False)
 

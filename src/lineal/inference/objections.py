@@ -77,8 +77,8 @@ def _every_class_has_weight(problem: Problem) -> bool:
 def _is_plainly_optimal(fit: Fit, root: Floats, allowance: float) -> bool:
     """Whether a Newton step would gain next to nothing, and go next to nowhere."""
     problem, contrasts = fit.problem, fit.contrasts
-    half_step = fit.gradient[:, -contrasts:].T.ravel() @ root
-    if problem.weight * (half_step @ half_step) > allowance:
+    half_step = fit.gradient[:, -contrasts:].ravel("F").dot(root)
+    if problem.weight * half_step.dot(half_step) > allowance:
         return False
     if problem.is_quadratic:
         return True

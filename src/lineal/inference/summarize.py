@@ -141,7 +141,7 @@ def _summary(fit: Fit, uncertainty: _Uncertainty, level: float) -> Summary:
         statistic = coef / std_error
         figures = _regression_figures if problem.is_quadratic else _class_figures
         goodness = figures(fit, n_parameters)
-    margin, tail = critical_value(level, df), -np.abs(statistic)
+    margin, tail = critical_value(level, df) * std_error, -np.abs(statistic)
     return Summary(
         f"{title}, {fit.n_rows:,.10g} rows",
         terms,
@@ -149,7 +149,7 @@ def _summary(fit: Fit, uncertainty: _Uncertainty, level: float) -> Summary:
         std_error,
         statistic,
         2 * (stdtr(df, tail) if problem.is_quadratic else ndtr(tail)),
-        coef[:, None] + std_error[:, None] * (-margin, margin),
+        np.array([coef - margin, coef + margin]).T,
         level,
         fit.n_rows,
         fit.n_rows - n_parameters,

@@ -117,13 +117,6 @@ def needs_working_set(rows: Rows, width: int, n_points: int, quadratic: bool) ->
     return gram_passes(rows) * width > per_round * (1 + n_points * quadratic)
 
 
-def dual_repays(rows: Rows, penalised: bool) -> bool:
-    """Whether one fit of squared loss to wide data should factorise the rows' inner products."""
-    size = rows.size
-    cost = size.gram_cost * size.rows / rows.n_columns + factor_cost(size.rows)
-    return not penalised or cost <= iterative_passes(rows, 3) * pass_cost(rows)
-
-
 def iterating_to_rounding_repays(rows: Rows) -> bool:
     """Whether least squares should try conjugate gradients first, though it could be factorised.
 

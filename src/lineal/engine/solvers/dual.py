@@ -16,6 +16,7 @@ from scipy.linalg import blas, lapack
 
 from lineal.engine import threads
 from lineal.engine.arrays import EPSILON, Floats
+from lineal.engine.jit import kernel
 from lineal.engine.matrices.rows import Block, product
 from lineal.engine.solution import Effort, Gap, Solution
 from lineal.engine.solvers.factor import WORST_GRAM_CONDITION
@@ -48,10 +49,9 @@ class Dual(NamedTuple):
         problem, share = space.problem, space.weight / space.problem.weight
         root = np.sqrt(share)[:, None]
         lift = problem.fit_intercept * float(share @ space.inner.diagonal()) / len(share)
-        matrix = space.inner + lift
-        matrix *= root
-        matrix *= root.T
-        size = max(float(blas.dnrm2(matrix.ravel())), space.blur / EPSILON * float(share.max()))
+        matrix = np.empty(space.inner.shape)
+        norm = _write_weighted(space.inner, lift, root.ravel(), matrix)
+        size = max(norm, space.blur / EPSILON * float(share.max()))
         target = root * (space.y - problem.null_theta[0]) * np.sign(problem.target_spread)
         return cls(space, root, target, matrix, lift, size)
 
@@ -81,7 +81,8 @@ class Dual(NamedTuple):
         if strength:
             return solution
         if problem.fit_intercept:
-            factor -= (self.root * (factor @ self.root).T).T
+            along = self.root.ravel()  # Without the lift, the factor is that of AA'.
+            factor = blas.dger(-1.0, factor @ along, along, a=factor, overwrite_a=True)
         factor *= problem.weight**0.5
         return solution._replace(rank=len(factor) - problem.fit_intercept, root=factor)
 
@@ -100,6 +101,20 @@ class Dual(NamedTuple):
         problem = self.space.problem
         parts = problem.rows.reduce(_residuals, problem.for_rows(theta))
         return self.root * np.concatenate(parts) * np.sign(problem.target_spread)
+
+
+@kernel
+def _write_weighted(inner: Floats, lift: float, root: Floats, out: Floats) -> float:
+    """Returns the 1-norm."""
+    norm = 0.0
+    for i in range(len(root)):
+        row, result, total = inner[i], out[i], 0.0
+        for j in range(len(root)):
+            result[j] = (row[j] + lift) * (root[i] * root[j])
+        for j in range(len(root)):
+            total += abs(result[j])
+        norm = max(norm, total)
+    return norm
 
 
 def _residuals(block: Block, coef: Floats) -> list[Floats]:

@@ -40,10 +40,13 @@ class Factor(NamedTuple):
 
     def solve(self, gradient: Floats) -> tuple[Floats, float]:
         """The Newton step's opposite, which is 0 off the basic columns, and what the step gains."""
-        half = _triangular_solve(self.root, gradient.take(self.basic, 0), transposed=True)
-        step = np.zeros(gradient.shape)
-        step[self.basic] = _triangular_solve(self.root, half, transposed=False)
-        return step, 0.5 * float(np.vdot(half, half))
+        if 0 < len(self.basic) == len(gradient) and self.method == "cholesky":
+            step = lapack.dpotrs(self.root, gradient)[0]  # These columns are in their own order.
+        else:
+            half = _triangular_solve(self.root, gradient[self.basic], transposed=True)
+            step = np.zeros(gradient.shape)
+            step[self.basic] = _triangular_solve(self.root, half, transposed=False)
+        return step, 0.5 * float(np.vdot(gradient, step))
 
     def inverse_root(self) -> Floats:
         return _inverse(self.root)
@@ -85,15 +88,10 @@ def factorise(problem: Problem, l2: Floats, worst: float = WORST_GRAM_CONDITION)
     if not len(live):
         return Factor(live, np.empty((0, 0)), live, np.empty((0, 0)), 1.0, "cholesky")
     if len(live) <= problem.rows.size.rows or l2.any():
-        factor = _from_gram(problem, l2, live, worst)
+        factor = _cholesky(problem, l2, live, worst) or _pivoted_cholesky(problem, l2, live)
         if factor is not None:
             return factor
-    return _from_rows(problem, l2, live)
-
-
-def largest(values: Floats) -> float:
-    """The largest magnitude, or 0 of none. On short arrays this is far quicker than `max`."""
-    return abs(float(values.flat[np.abs(values).argmax()])) if values.size else 0.0
+    return _qr(problem, l2, live)
 
 
 def graded_qr(matrix: Floats) -> tuple[Floats, Floats, Indices]:
@@ -108,51 +106,84 @@ def graded_qr(matrix: Floats) -> tuple[Floats, Floats, Indices]:
     return basis, triangle, order
 
 
-def _from_gram(problem: Problem, l2: Floats, live: Indices, worst: float) -> Factor | None:
-    gram, matrix = problem.normal_equations[0], np.empty((len(live), len(live)))
-    ridge = l2[live]
-    length = np.sqrt(1 + ridge)
-    norm = _write_unit_diagonal(gram, live, 1 / length, matrix)
-    cancellation = 1 + largest(problem.centre * problem.units[1:, 0]) ** 2
+class _Equilibrated(NamedTuple):
+    """The live part of X'X + diag(l2), over `length` on both sides for a diagonal of 1.
 
-    def condition_of(root: Floats) -> float:
-        return cancellation / max(float(lapack.dpocon(root, norm)[0]), 1e-300)
+    `norm` is its 1-norm times the cancellation that centring suffered, and no eigenvalue is below
+    `least`.
+    """
 
+    matrix: Floats
+    length: Floats
+    norm: float
+    least: float
+
+    @classmethod
+    def of(cls, problem: Problem, l2: Floats, live: Indices) -> "_Equilibrated":
+        gram, order = problem.normal_equations[0], len(live)
+        matrix, length = np.empty((order, order)), np.empty(order)
+        bounds = _equilibrate(gram, l2.copy(), problem.centre, problem.units, live, matrix, length)
+        return cls(matrix.T, length, *bounds)
+
+    def condition(self, root: Floats) -> float:
+        return 1 / max(float(lapack.dpocon(root, self.norm)[0]), 1e-300)
+
+
+def _cholesky(problem: Problem, l2: Floats, live: Indices, worst: float) -> Factor | None:
+    gram = _Equilibrated.of(problem, l2, live)
     with threads.lent_to_blas(len(live)):
-        root, failed = lapack.dpotrf(matrix.T)
-        # The penalty alone may bound the condition number well enough.
-        least = float(ridge[ridge.argmin()])
-        condition = cancellation * norm * (1 + 1 / least) if least else np.inf
-        if not failed and condition > BENIGN_CONDITION:
-            condition = condition_of(root)
-        if not failed and condition <= worst:
-            root *= length
-            return Factor(live, root, live[:0], np.empty((len(live), 0)), condition, "cholesky")
-        root, order, rank, _ = lapack.dpstrf(matrix.T, tol=1e-2 / WORST_GRAM_CONDITION)
+        root, failed = lapack.dpotrf(gram.matrix, overwrite_a=True)
+    if failed:
+        return None
+    bounded_by_penalty = gram.norm <= BENIGN_CONDITION * gram.least
+    condition = gram.norm / gram.least if bounded_by_penalty else gram.condition(root)
+    if not condition <= worst:
+        return None
+    root *= gram.length
+    return Factor(live, root, live[:0], np.empty((len(live), 0)), condition, "cholesky")
+
+
+def _pivoted_cholesky(problem: Problem, l2: Floats, live: Indices) -> Factor | None:
+    gram, tol = _Equilibrated.of(problem, l2, live), 1e-2 / WORST_GRAM_CONDITION
+    with threads.lent_to_blas(len(live)):
+        root, order, rank, _ = lapack.dpstrf(gram.matrix, tol, overwrite_a=True)
     root, order = np.triu(root[:rank]), order - 1
-    if rank == len(live) or (condition := condition_of(root[:, :rank])) > WORST_GRAM_CONDITION:
+    if rank == len(live) or (condition := gram.condition(root[:, :rank])) > WORST_GRAM_CONDITION:
         return None
     noise = _rounding_noise(problem)
-    factor = _split(root * length[order], live[order], rank, noise, condition, "cholesky")
+    factor = _split(root * gram.length[order], live[order], rank, noise, condition, "cholesky")
     return factor if _dependence_holds(problem, l2, factor, noise) else None
 
 
 @kernel
-def _write_unit_diagonal(gram: Floats, live: Indices, shrink: Floats, out: Floats) -> float:
-    """The live part of X'X + diag(l2), times `shrink` on both sides. Returns its 1-norm."""
-    norm = 0.0
+def _equilibrate(
+    gram: Floats,
+    l2: Floats,
+    centre: Floats,
+    units: Floats,
+    live: Indices,
+    matrix: Floats,
+    length: Floats,
+) -> tuple[float, float]:
+    norm, least, offset = 0.0, 1.0, 0.0
     for i in range(len(live)):
-        row, result, total = gram[live[i]], out[i], 0.0
+        length[i] = np.sqrt(1 + l2[live[i]])
+        least = min(least, l2[live[i]] / (1 + l2[live[i]]))
+        offset = max(offset, abs(centre[live[i]]) * units[live[i] + 1, 0])
+    for i in range(len(live)):
+        row, result, total = gram[live[i]], matrix[i], 0.0
         for j in range(len(live)):
-            result[j] = row[np.uint64(live[j])] * shrink[j] * shrink[i]
+            result[j] = row[np.uint64(live[j])]
+        for j in range(len(live)):
+            result[j] /= length[i] * length[j]
         result[i] = 1.0
         for j in range(len(live)):
             total += abs(result[j])
         norm = max(norm, total)
-    return norm
+    return norm * (1 + offset**2), least
 
 
-def _from_rows(problem: Problem, l2: Floats, live: Indices) -> Factor:
+def _qr(problem: Problem, l2: Floats, live: Indices) -> Factor:
     units = problem.units[1:, 0] / np.sqrt(problem.weight)
     triangle = problem.rows.reduce(_triangle, problem.centre, units, combine=_merged)[:, live]
     if l2.any():

@@ -3,30 +3,26 @@
 Objective: mean (y - Xw - b)² / 2 + sum(l2 w²) / 2. Where w is not unique, the shortest.
 
 Method: solve with a triangular factor. Unless the columns are so well conditioned that this is
-already exact to about ten digits, refine against the user's own numbers with compensated
-residuals, until the coefficients stop changing. A long ridge path is instead read off one
+already exact to about ten digits, refine the solution. A long ridge path is instead read off one
 `Spectrum`.
 
 Chosen for squared loss with a smooth penalty, whenever the Gram matrix is affordable.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
-from lineal.engine import standard
-from lineal.engine.arrays import EPSILON, Floats
+from lineal.engine.arrays import Floats
 from lineal.engine.penalty import Terms
 from lineal.engine.problem import Problem
 from lineal.engine.solution import Effort, Gap, Solution, Trouble
-from lineal.engine.solvers import compensated
-from lineal.engine.solvers.factor import BENIGN_CONDITION, Factor, factorise, largest
+from lineal.engine.solvers.factor import BENIGN_CONDITION, Factor, factorise
+from lineal.engine.solvers.refinement import Estimate, refine
 from lineal.engine.solvers.spectrum import Spectrum as Spectrum
 
 # Refining this many entries takes well under a millisecond.
 _FREE_REFINEMENT = 30_000
-_MOST_REFINEMENTS = 12
 # An eigendecomposition costs about this many factorisations.
 _LONG_PATH = 8
 # Where passes are dear, ridge accepts a Cholesky factor of three digits. It refines only to keep
@@ -34,22 +30,14 @@ _LONG_PATH = 8
 _ROUGH_FACTOR_CONDITION, _ROUGH_SOLUTION_CONDITION = 1e13, 1e10
 
 
-class _Estimate(NamedTuple):
-    """`settled` says that refinement's steps died away."""
-
-    coef: Floats
-    excess: float
-    objective: float
-    steps: int = 1
-    settled: bool = False
-
-
 def solve_path(
     problem: Problem, terms: Terms, strengths: Floats, effort: Effort
 ) -> Iterator[Solution]:
     l2 = terms.l2[1:, 0]
     if len(strengths) < _LONG_PATH or strengths.min() == 0 or not l2.any():
-        return (solve(problem, terms.at(strength).l2[1:, 0], effort) for strength in strengths)
+        return (
+            solve(problem, terms.at(strength).l2[1:, 0], effort) for strength in strengths.tolist()
+        )
     return _spectral_path(problem, l2, strengths, effort)
 
 
@@ -61,12 +49,13 @@ def solve(problem: Problem, l2: Floats, effort: Effort) -> Solution:
     coef = problem.to_coef(theta)
     if exact_enough and problem.rows.size.entries * theta.shape[1] > _FREE_REFINEMENT:
         residual, objective = _gram_residual(problem, l2, theta[1:])
-        estimate = _Estimate(coef, factor.solve(residual)[1], objective)
+        estimate = Estimate(coef, factor.solve(residual)[1], objective)
     else:
-        estimate = _refined(problem, l2, factor, coef)
+        estimate = refine(problem, l2, factor, coef)
     allowance = effort.allowance(estimate.objective, problem)
     # Nearly dependent columns get huge coefficients, whose own rounding may pass tol.
-    rounding = _rounding(problem, estimate.coef) if factor.method == "qr" else 0.0
+    is_huge = factor.method == "qr" and problem.null_objective > 0
+    rounding = _rounding(problem, estimate.coef) if is_huge else 0.0
     excess = estimate.excess + rounding
     met = (rounding if estimate.settled else excess) <= allowance
     return Solution(
@@ -80,15 +69,6 @@ def solve(problem: Problem, l2: Floats, effort: Effort) -> Solution:
     )
 
 
-def evaluate_exactly(problem: Problem, coef: Floats) -> tuple[float, Floats]:
-    """The mean loss at `coef` and its gradient in theta, with no digit lost to cancellation."""
-    sums = problem.raw_rows.reduce(compensated.residuals, coef, combine=compensated.combined)
-    gradient = np.ascontiguousarray((sums.high + sums.low).T)
-    mean = problem.shift + problem.centre
-    standard.standardise_sums(gradient, mean, problem.units, -problem.weight)
-    return 0.5 * sum(sums.squares.tolist()) / problem.weight, gradient
-
-
 def _factorise(problem: Problem, l2: Floats) -> tuple[Factor, bool]:
     """A factor, and whether one solve with it gives all the digits that are owed.
 
@@ -100,27 +80,6 @@ def _factorise(problem: Problem, l2: Floats) -> tuple[Factor, bool]:
     else:
         factor, enough = factorise(problem, l2), BENIGN_CONDITION
     return factor, factor.method == "cholesky" and factor.condition <= enough
-
-
-def _refined(problem: Problem, l2: Floats, factor: Factor, coef: Floats) -> _Estimate:
-    scale, mean = problem.scale[:, None], problem.shift + problem.centre
-    previous_size = previous_excess = np.inf
-    for steps in range(1, _MOST_REFINEMENTS + 1):  # noqa: B007
-        loss, change = evaluate_exactly(problem, coef)
-        slopes = coef[1:] * scale
-        pull = l2[:, None] * slopes
-        step, excess = factor.solve((change[1:] + pull) * np.sign(problem.target_spread))
-        change[1:] = step  # Among standard columns, the intercept's gradient is its own step.
-        coef = coef - standard.coefficients(change, mean, problem.units)
-
-        size, whole = largest(step), largest(slopes)
-        # Each step is wrong by about this share of itself, so the next would change nothing.
-        finished = size * min(1.0, EPSILON * factor.condition) <= 1e-3 * EPSILON * whole
-        if finished or (size > 0.5 * previous_size and excess > 0.25 * previous_excess):
-            break
-        previous_size, previous_excess = size, excess
-    objective = loss + 0.5 * float(np.vdot(pull, slopes))
-    return _Estimate(coef, excess, objective, steps, size <= 1e-12 * whole)
 
 
 def _rounding(problem: Problem, coef: Floats) -> float:

@@ -13,7 +13,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lineal.engine import threads
+from lineal.engine import passes, threads
 from lineal.engine.arrays import Floats, Indices, read_only, reciprocal
 from lineal.engine.jit import exact_kernel
 from lineal.engine.losses import Squared
@@ -47,25 +47,26 @@ def solve(problem: Problem, effort: Effort) -> Solution | None:
         total[0] = 0.0  # The columns are centred, so the intercepts are known.
         return total
 
-    gradient = -product(known)
-    gradient[1:, :n_targets] = _evaluate(problem, problem.null_theta)[1][1:]
+    right = product(known)
+    cross = problem.standard_gradient(problem.rows.reduce(_cross, problem.null_theta[0]))
+    right[1:, :n_targets] = cross[1:] * np.sign(problem.target_spread)
     # As one system, all the columns shrink together. Each starts at length 1.
-    lengths = np.linalg.norm(gradient, axis=0)
-    no_penalty = np.zeros((len(known), 1))
+    lengths, no_penalty = np.linalg.norm(right, axis=0), np.zeros((len(known), 1))
     terms = Terms.of(no_penalty, no_penalty, no_penalty > 0)
     budget = int(2 * costs.gram_passes(problem.rows) / known.shape[1])
-    start, gradient = np.zeros(known.shape), gradient * reciprocal(lengths)
-    found = descend(product, np.copy, start, gradient, terms, _RESIDUAL**2, budget).step * lengths
+    gradient = -right * reciprocal(lengths)
+    descent = descend(product, np.copy, 0 * known, gradient, terms, _RESIDUAL**2, budget)
+    found, left = descent.step * lengths, right - descent.change * lengths
     if not np.abs(found[1:, n_targets:] - probe).max() <= _PROBE_ERROR:
         return None
 
-    theta = problem.null_theta + found[:, :n_targets]
-    objective, gradient = _evaluate(problem, theta)
-    excess = 0.5 * float(np.vdot(gradient, gradient)) / _FLATTEST
+    slopes, right, left = (part[:, :n_targets] for part in (found, right, left))
+    objective = problem.null_objective - 0.5 * float(np.vdot(slopes, right + left))
+    excess = 0.5 * float(np.vdot(left, left)) / _FLATTEST
     if not excess <= effort.allowance(objective, problem):
         return None
     gap, rank = Gap.of(excess, objective, problem), int(np.count_nonzero(live))
-    return Solution(problem.to_coef(theta), gap, 1, "cg", rank=rank)
+    return Solution(problem.to_coef(problem.null_theta + slopes), gap, 1, "cg", rank=rank)
 
 
 def deferred_root(rows: Rows, fit_intercept: bool) -> Callable[[], Floats]:
@@ -83,21 +84,18 @@ def deferred_root(rows: Rows, fit_intercept: bool) -> Callable[[], Floats]:
     return root
 
 
-def _evaluate(problem: Problem, theta: Floats) -> tuple[float, Floats]:
-    targets = range(problem.shape[1])
-    losses, gradients = zip(
-        *(problem.take_target(k).evaluate(theta[:, [k]]) for k in targets), strict=True
-    )
-    return sum(losses), np.hstack(gradients) * np.sign(problem.target_spread)
+def _cross(block: Block, intercepts: Floats) -> Floats:
+    weighted = block.weight[:, None] * (block.y - intercepts)
+    return passes.transposed_product(block._replace(y=weighted))
 
 
 def _gram_product(block: Block, coefs: Floats) -> Floats:
     """[1 X]' W [1 X] coefs, for an even number of columns."""
-    arrays, weight, pairs = block.X.compressed(), read_only(block.weight), []
-    for k in range(0, coefs.shape[1], 2):
-        pairs.append(np.zeros((len(coefs), 2)))
-        _add_pair_product(*arrays, weight, coefs[:, k : k + 2].ravel(), pairs[-1].ravel())
-    return np.concatenate(pairs, axis=1)
+    arrays, weight = block.X.compressed(), read_only(block.weight)
+    totals = np.zeros((coefs.shape[1] // 2, len(coefs), 2))
+    for k, total in enumerate(totals):
+        _add_pair_product(*arrays, weight, coefs[:, 2 * k : 2 * k + 2].ravel(), total.ravel())
+    return totals.swapaxes(0, 1).reshape(coefs.shape)
 
 
 @exact_kernel

@@ -25,9 +25,9 @@ class Tridiagonal(NamedTuple):
         """The order must be 2 or more."""
         order = len(matrix)
         basis, room = np.eye(order, order="F"), 64 * order
-        with threads.lent_to_blas(3 * order):
+        with threads.lent_to_blas(order):
             reflections, diagonal, beside, scales, _ = lapack.dsytrd(matrix.T, True, room)
-            basis[1:, 1:] = lapack.dorgqr(reflections[1:, :-1], scales, room)[0]
+            basis[1:, 1:] = lapack.dorgqr(reflections[1:, :-1], scales, room, overwrite_a=True)[0]
         return cls(basis, diagonal, beside)
 
     def exceeds(self, bound: float) -> bool:
