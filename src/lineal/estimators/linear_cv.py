@@ -99,7 +99,7 @@ class RidgeCV(ExactRegressor, TunedModel):
             scores, errors, coefs = self._scores_by_target(search, training, strengths)
             path = [Solution(coef, _UNMEASURED, 1, "eigen") for coef in coefs]
             shares = np.full(problem.shape[1], 1 / problem.shape[1])
-            return Trial((scores @ shares)[None], errors @ shares, path, [])
+            return Trial((shares @ scores)[None], shares @ errors, path, [])
 
         self._choose_alpha([self._curve(problem, 0.0, grid, run)], training)
         if self.alpha_per_target and problem.shape[1] > 1:
@@ -112,7 +112,7 @@ class RidgeCV(ExactRegressor, TunedModel):
     def _scores_by_target(
         self, search: LeaveOneOut, training: Training, strengths: Floats
     ) -> tuple[Floats, Floats, Floats]:
-        """The scores and their standard errors, with a column per target, and the coefs."""
+        """The scores and their standard errors, with a row per target, and the coefs."""
         errors = search.errors(strengths, keep_residuals=not self._scores_natively)
         if errors.residuals is None:
             return -errors.mean_square, errors.standard_error, errors.coefs
@@ -120,21 +120,21 @@ class RidgeCV(ExactRegressor, TunedModel):
         extra = {} if weight is None else {"sample_weight": weight}
         targets = training.y.reshape(len(training.y), -1).T
         scores = [
-            [scorer(_Echo(), y - residual, y, **extra) for residual in residuals]
-            for y, residuals in zip(targets, errors.residuals.T, strict=True)
+            [scorer(_Echo(), y - residual, y, **extra) for residual in residuals.T]
+            for y, residuals in zip(targets, errors.residuals.swapaxes(0, 1), strict=True)
         ]
-        return np.transpose(scores), errors.standard_error, errors.coefs
+        return np.array(scores), errors.standard_error, errors.coefs
 
     def _choose_per_target(self, search: LeaveOneOut, training: Training) -> None:
         scores, errors, _ = self._scores_by_target(search, training, self.alphas_)
-        points = [grids.choose(*own, self.rule) for own in zip(scores.T, errors.T, strict=True)]
-        self.alpha_, self.best_score_ = self.alphas_[points], scores[points, range(len(points))]  # type: ignore[assignment]
+        points = [grids.choose(*own, self.rule) for own in zip(scores, errors, strict=True)]
+        self.alpha_, self.best_score_ = self.alphas_[points], scores[range(len(points)), points]  # type: ignore[assignment]
         self._fit_strength(training, self.alpha_)
 
     def _store_results(self, search: LeaveOneOut, training: Training, alphas: Floats) -> None:
         residuals = search.errors(alphas, keep_residuals=True).residuals
         assert residuals is not None
-        residuals = residuals.swapaxes(1, 2).reshape(*training.y.shape, -1)
+        residuals = residuals.reshape(*training.y.shape, -1)
         self.cv_results_ = training.y[..., None] - residuals if self.scoring else residuals**2
 
 

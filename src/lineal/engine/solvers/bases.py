@@ -75,8 +75,8 @@ _Span = tuple[Floats, Callable[[Floats], Floats]]
 def _span_by_inner_products(space: RowSpace, weakest: float) -> _Span | None:
     """The quick way, by pivoted Cholesky. None if squaring would lose something that matters."""
     problem, weight, blur = space.problem, space.weight, space.blur
-    used, unused = np.flatnonzero(weight), np.flatnonzero(weight == 0)
-    inner = space.inner.take(used, 0).take(used, 1) if len(unused) else space.inner
+    used = np.flatnonzero(weight)
+    inner = space.inner.take(used, 0).take(used, 1) if len(used) < len(weight) else space.inner
     with threads.lent_to_blas(len(used)):
         root, order, rank, _ = lapack.dpstrf(inner.T, tol=100 * blur)
     order, most = used[order - 1], len(used) - problem.fit_intercept
@@ -88,13 +88,11 @@ def _span_by_inner_products(space: RowSpace, weakest: float) -> _Span | None:
         return None
     columns, pivots = np.zeros((len(weight), rank)), order[:rank]
     columns[order] = np.tril(root[:rank].T)
-    lower = columns[pivots]
-    if len(unused):  # They shape no fit, but leave-one-out reports their errors too.
-        columns[unused] = solve_triangular(lower, space.inner[np.ix_(pivots, unused)], lower=True).T
+    upper = columns[pivots].T
 
     def combine(slopes: Floats) -> Floats:
         mix = np.zeros((len(weight), slopes.shape[1]))
-        mix[pivots] = solve_triangular(lower.T, slopes, check_finite=False)
+        mix[pivots] = solve_triangular(upper, slopes, check_finite=False)
         return space.combine(mix)
 
     return columns, combine

@@ -9,6 +9,7 @@ evidence: half its square is the duality gap.
 Chosen for one fit to more columns than rows, unless AA' would lose digits that matter.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -57,14 +58,32 @@ class Dual(NamedTuple):
 
     def solve(self, strength: float, effort: Effort) -> Solution | None:
         """None where the rows are too nearly dependent."""
-        space, problem = self.space, self.space.problem
-        strength *= space.penalised
+        problem, strength = self.space.problem, strength * self.space.penalised
         if (factor := self._factorise(strength)) is None:
             return None
+
+        def invert(right: Floats) -> Floats:
+            return np.asarray(lapack.dpotrs(factor, right)[0])
+
+        solution = self.solve_with(invert, "cholesky", strength, effort)
+        if strength or solution is None:
+            return solution
+        root = factor
+        if problem.fit_intercept:
+            along = self.root.ravel()  # Without the lift, the factor is that of AA'.
+            root = blas.dger(-1.0, factor @ along, along, a=factor, overwrite_a=True)
+        root *= problem.weight**0.5
+        return solution._replace(rank=len(root) - problem.fit_intercept, root=root)
+
+    def solve_with(
+        self, invert: Callable[[Floats], Floats], method: str, strength: float, effort: Effort
+    ) -> Solution | None:
+        """`invert` solves with `matrix` + strength I. None if the evidence falls short."""
+        space, problem = self.space, self.space.problem
         theta, mix = problem.null_theta.copy(), np.zeros(self.target.shape)
         left, excess, slopes = self.target, problem.null_objective, np.zeros(theta[1:].shape)
         for steps in range(1, _MOST_REFINEMENTS + 1):  # noqa: B007
-            step = lapack.dpotrs(factor, left)[0]
+            step = invert(left)
             mix += step
             slopes += space.combine(self.root * step)
             theta[1:] = space.to_theta(slopes)
@@ -77,14 +96,7 @@ class Dual(NamedTuple):
         if not excess <= effort.allowance(objective, problem):
             return None
         gap = Gap.of(excess, objective, problem)
-        solution = Solution(problem.to_coef(theta), gap, steps, "smaller-side cholesky")
-        if strength:
-            return solution
-        if problem.fit_intercept:
-            along = self.root.ravel()  # Without the lift, the factor is that of AA'.
-            factor = blas.dger(-1.0, factor @ along, along, a=factor, overwrite_a=True)
-        factor *= problem.weight**0.5
-        return solution._replace(rank=len(factor) - problem.fit_intercept, root=factor)
+        return Solution(problem.to_coef(theta), gap, steps, f"smaller-side {method}")
 
     def _factorise(self, strength: float) -> Floats | None:
         shifted = self.matrix.copy()

@@ -23,24 +23,27 @@ class Tridiagonal(NamedTuple):
     @classmethod
     def of(cls, matrix: Floats) -> "Tridiagonal":
         """The order must be 2 or more."""
-        order = len(matrix)
-        basis, room = np.eye(order, order="F"), 64 * order
-        with threads.lent_to_blas(order):
+        room = 64 * len(matrix)
+        with threads.lent_to_blas(2 * len(matrix)):
             reflections, diagonal, beside, scales, _ = lapack.dsytrd(matrix.T, True, room)
-            basis[1:, 1:] = lapack.dorgqr(reflections[1:, :-1], scales, room, overwrite_a=True)[0]
+            basis = lapack.dorghr(reflections, scales, lwork=room, overwrite_a=True)[0]
         return cls(basis, diagonal, beside)
 
     def exceeds(self, bound: float) -> bool:
         """Whether every eigenvalue is above the bound."""
         return bool(lapack.dpttrf(self.diagonal - bound, self.beside)[2] == 0)
 
+    def solve(self, shift: float, right: Floats) -> Floats:
+        rotated = lapack.dptsv(self.diagonal + shift, self.beside, self.basis.T @ right)[2]
+        return np.asarray(self.basis @ rotated)
+
     def invert(self, shifts: Floats, right: Floats) -> tuple[Floats, Floats]:
-        """Each shifted matrix's inverse times `right`, and its diagonal. Axis 1 is the shift."""
+        """Each shifted matrix's inverse times `right`, and its diagonal. Shifts come last."""
         order, rotated = len(right), self.basis.T @ right
-        solutions = np.empty((order, len(shifts), right.shape[1]))
+        solutions = np.empty((*right.shape, len(shifts)))
         diagonals = np.zeros((len(shifts), order))
         for point, shift in enumerate(shifts):
-            pivots, below, solutions[:, point], _ = lapack.dptsv(
+            pivots, below, solutions[..., point], _ = lapack.dptsv(
                 self.diagonal + shift, self.beside, rotated
             )
             _add_inverse_diagonal(self.basis.T, pivots, below, diagonals[point])
