@@ -10,12 +10,15 @@ Chosen when a factor would cost several times the passes that this should take.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 
-from lineal.engine import passes, threads
+from lineal.engine import passes, simd, threads
 from lineal.engine.arrays import Floats, Indices, read_only, reciprocal
-from lineal.engine.jit import exact_kernel
+from lineal.engine.jit import flat_kernel
 from lineal.engine.losses import Squared
 from lineal.engine.matrices.rows import Block, Rows
 from lineal.engine.penalty import Terms
@@ -94,25 +97,29 @@ def _gram_product(block: Block, coefs: Floats) -> Floats:
     arrays, weight = block.X.compressed(), read_only(block.weight)
     totals = np.zeros((coefs.shape[1] // 2, len(coefs), 2))
     for k, total in enumerate(totals):
-        _add_pair_product(*arrays, weight, coefs[:, 2 * k : 2 * k + 2].ravel(), total.ravel())
+        _add_pair_product(*arrays, weight, coefs[:, 2 * k : 2 * k + 2].copy(), total)
     return totals.swapaxes(0, 1).reshape(coefs.shape)
 
 
-@exact_kernel
+@flat_kernel
 def _add_pair_product(
     starts: Indices, columns: Indices, values: Floats, weight: Floats, coef: Floats, total: Floats
 ) -> None:
-    """Two interleaved vectors share each instruction, so they cost little more than one."""
-    slopes, sums, one, two = coef[2:], total[2:], np.uint64(1), np.uint64(2)
+    """Two columns share each instruction, so they cost no more than one."""
+    intercepts = _load_pair(coef, 0, 2)
     for i in range(len(weight)):
-        a, b, c, d = coef[0], coef[1], 0.0, 0.0
+        a, b = intercepts, 0 * intercepts
+        c = d = b
         for e in range(starts[i], starts[i + 1]):
-            j = two * columns[e]
-            # Alternate entries feed separate sums, so that no addition waits for the last.
-            a, b, c, d = c + values[e] * slopes[j], d + values[e] * slopes[j + one], a, b
-        a, b = weight[i] * (a + c), weight[i] * (b + d)
-        total[0] += a
-        total[1] += b
+            # Entries take four sums in turn, so that no addition waits for the one before.
+            a, b, c, d = b, c, d, a + values[e] * _load_pair(coef, 2 + 2 * columns[e], 2)
+        factors = weight[i] * (a + b + c + d)
+        simd.add_to(total, 0, 2, factors)
         for e in range(starts[i], starts[i + 1]):
-            j = two * columns[e]
-            sums[j], sums[j + one] = sums[j] + values[e] * a, sums[j + one] + values[e] * b
+            simd.add_to(total, 2 + 2 * columns[e], 2, values[e] * factors)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _load_pair(typing_context: Any, array: Any, at: Any, count: Any) -> Any:
+    """`simd.load` for a vector of two, which is far quicker than masking a wider one."""
+    return simd._loading(array, simd._Vector(types.float64, 2))
