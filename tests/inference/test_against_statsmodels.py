@@ -121,3 +121,13 @@ def test_a_summary_outlives_a_refit_of_its_model():
     before = summary.prediction_interval(X)
     model.fit(X, -y)
     assert_allclose(summary.prediction_interval(X), before)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("difference", [1e-2, 1e-7])
+def test_nearly_equal_columns_have_the_errors_of_their_difference(classes, difference):
+    X, y = sample(300, classes=classes)
+    theirs = sm.MNLogit(y, sm.add_constant(X)).fit(disp=False).bse.T
+    X[:, 5] = X[:, 0] + difference * X[:, 5]
+    ours = summary_of(X, y).std_error.reshape(theirs.shape)
+    assert_allclose(ours[:, 2:], theirs[:, 2:] / [1, 1, 1, 1, difference], 1e-6)

@@ -14,12 +14,12 @@ from lineal.engine.arrays import EPSILON, Floats
 from lineal.engine.losses import Loss, Squared
 from lineal.engine.matrices.rows import Block
 from lineal.engine.problem import Problem
-from lineal.engine.solvers.factor import Factor
+from lineal.engine.solvers.factor import BENIGN_CONDITION, Factor
 from lineal.inference.fit import Fit
 
 # A row with leverage this close to 1 is fitted by a coefficient of its own.
 _FULL_LEVERAGE = 1e-9
-# The share of the least curvature that rounding in the Hessian of the user's columns may reach.
+# The share of a variance that may be lost by forming the Hessian before whitening it.
 _ROUNDING = 1e-10
 
 
@@ -42,15 +42,17 @@ def covariance(fit: Fit, factor: Factor, robust: bool) -> Covariance:
     problem, basis = fit.problem, _whitener(fit.problem, factor)
     if problem.is_quadratic and not robust:
         return Covariance(basis / problem.weight**0.5)
-    directions, theta = _for_each_contrast(basis, fit.contrasts), fit.theta
-    if not robust and (rounding := EPSILON * factor.condition) < _ROUNDING:
-        inverse_root, flattest = _inverse_root(directions.T @ _hessian(fit, theta) @ directions)
-        if rounding < _ROUNDING * flattest:
-            return Covariance(directions @ inverse_root / problem.weight**0.5, flattest)
+    directions = _for_each_contrast(basis, fit.contrasts)
+    if not robust and factor.condition <= BENIGN_CONDITION:
+        inverse_root, flattest = _inverse_root(directions.T @ _hessian(fit) @ directions)
+        root, offsets = directions @ inverse_root, problem.centre * problem.units[1:, 0]
+        blur = EPSILON * (1 + np.square(offsets).max(initial=0.0))
+        if flattest > 0 and blur * np.vdot(root, root) < _ROUNDING:
+            return Covariance(root / problem.weight**0.5, flattest)
     information, scatter, lone = problem.rows.reduce(
         _sums,
         problem.loss,
-        problem.for_rows(theta),
+        problem.for_rows(fit.theta),
         problem.for_rows(basis),
         _Sampling(problem.weight, fit.frequency, fit.class_weights) if robust else None,
     )
@@ -63,10 +65,10 @@ def covariance(fit: Fit, factor: Factor, robust: bool) -> Covariance:
     return Covariance(classic, flattest, bread @ _root(scatter), bread @ _root(lone))
 
 
-def _hessian(fit: Fit, theta: Floats) -> Floats:
+def _hessian(fit: Fit) -> Floats:
     """Of the mean loss, in the terms of each contrast in turn."""
-    size, width = theta.shape
-    hessian, own = fit.problem.hessian(theta), slice(-fit.contrasts, None)
+    size, width = fit.theta.shape
+    hessian, own = fit.problem.hessian(fit.theta), slice(-fit.contrasts, None)
     hessian = hessian.reshape(size, width, size, width)[:, own, :, own]
     return hessian.transpose(1, 0, 3, 2).reshape(size * fit.contrasts, -1)
 

@@ -1,12 +1,13 @@
 """A fitted model set against the rows that it is said to have been fitted to."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from lineal.engine.arrays import Floats
-from lineal.engine.matrices.rows import Block
+from lineal.engine.caching import cached
+from lineal.engine.matrices.rows import Block, Rows
 from lineal.engine.problem import Problem, UnusableValuesError
 from lineal.engine.solvers import costs, refinement
 from lineal.estimators.exact import ExactModel
@@ -21,78 +22,59 @@ from lineal.estimators.training import (
 )
 
 
-class Fit(NamedTuple):
+class Fit:
     """`loss` and its `gradient` in theta are means, and `log_weights` is the sum of log(w).
 
-    `class_weights` has each class's multiplier, if the model has any.
+    `class_weights` has each class's multiplier, if the model has any. Softmax has one output more
+    than it has `contrasts` to estimate.
     """
 
-    model: ExactModel
-    problem: Problem
-    coef: Floats
-    loss: float
-    gradient: Floats
-    n_rows: float
-    log_weights: float
-    frequency: bool
-    class_weights: Floats | None
-    penalised: bool
-    names: list[str]
+    def __init__(
+        self,
+        model: ExactModel,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        frequency: bool,
+        names: Sequence[str] | None,
+    ) -> None:
+        self.model, self.frequency, self.coef = model, frequency, model._get_coef()
+        self.contrasts = max(1, self.coef.shape[1] - 1)
+        self.names = _column_names(model, names)
+        training = _training(model, X, y, sample_weight)
+        rows, self.class_weights = _weigh_classes(model, training)
+        penalty = model._penalty(0.0)
+        included = penalty.included
+        self.penalised = _has_strength(model) and bool(penalty.factor[included].any())
+        with_gram = not self.penalised and costs.can_store(rows.n_columns, rows)
+        try:
+            problem = Problem.measure(rows, training.loss, model.fit_intercept, with_gram, included)
+        except UnusableValuesError:
+            refuse_features(model, X)
+        self.problem = problem
 
-    @property
+        if problem.is_quadratic and costs.is_small(problem):
+            self.loss, self.gradient = refinement.evaluate_exactly(problem, self.coef)
+        else:
+            self.loss, self.gradient = problem.evaluate(self.theta)
+        self.is_unweighted = rows.in_memory and sample_weight is None and rows is training.rows
+        self.n_rows: float = rows.size.rows
+        self.log_weights = 0.0
+        if not self.is_unweighted:
+            count, log_weights, total = training.rows.reduce(_weight_sums)
+            self.n_rows, self.log_weights = (total, 0.0) if frequency else (count, log_weights)
+
+    @cached
     def theta(self) -> Floats:
         return self.problem.to_theta(self.coef)
 
-    @property
-    def contrasts(self) -> int:
-        """Softmax has one output more than can be estimated."""
-        return max(1, self.coef.shape[1] - 1)
 
-
-def measure_fit(
-    model: ExactModel,
-    X: Any,
-    y: Any,
-    sample_weight: Any,
-    frequency: bool,
-    names: Sequence[str] | None,
-) -> Fit:
-    coef, training = model._get_coef(), _training(model, X, y, sample_weight)
-    rows, class_weights = training.rows, None
-    if training.classes is not None and model.class_weight is not None:
-        totals = class_totals(rows, len(training.classes))
-        class_weights = class_multipliers(model.class_weight, training.classes, totals)
-        rows = weigh_classes(rows, model.class_weight, training.classes)
-    penalty = model._penalty(0.0)
-    included = penalty.included
-    penalised = bool(_has_strength(model) and penalty.factor[included].any())
-    with_gram = not penalised and costs.can_store(rows.n_columns, rows)
-    try:
-        problem = Problem.measure(rows, training.loss, model.fit_intercept, with_gram, included)
-    except UnusableValuesError:
-        refuse_features(model, X)
-
-    if problem.is_quadratic and costs.is_small(problem):
-        loss, gradient = refinement.evaluate_exactly(problem, coef)
-    else:
-        loss, gradient = problem.evaluate(problem.to_theta(coef))
-    if sample_weight is None and rows.in_memory:
-        count, log_weights, total = rows.size.rows, 0.0, float(rows.size.rows)
-    else:
-        count, log_weights, total = training.rows.reduce(_weight_sums)
-    return Fit(
-        model,
-        problem,
-        coef,
-        loss,
-        gradient,
-        total if frequency else count,
-        0.0 if frequency else log_weights,
-        frequency,
-        class_weights,
-        penalised,
-        _column_names(model, names),
-    )
+def _weigh_classes(model: ExactModel, training: Training) -> tuple[Rows, Floats | None]:
+    rows, classes = training.rows, training.classes
+    if classes is None or model.class_weight is None:
+        return rows, None
+    multipliers = class_multipliers(model.class_weight, classes, class_totals(rows, len(classes)))
+    return weigh_classes(rows, model.class_weight, classes), multipliers
 
 
 def _training(model: ExactModel, X: Any, y: Any, sample_weight: Any) -> Training:

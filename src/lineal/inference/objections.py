@@ -3,7 +3,7 @@
 import numpy as np
 
 from lineal.engine import paths
-from lineal.engine.arrays import Floats, Mask
+from lineal.engine.arrays import Mask
 from lineal.engine.problem import Problem
 from lineal.engine.solution import Trouble
 from lineal.engine.solvers.factor import Factor
@@ -36,7 +36,7 @@ def to_fit(fit: Fit, factor: Factor, roots: Covariance) -> str | None:
     if problem.is_quadratic and fit.n_rows <= len(factor.basic) + problem.fit_intercept:
         return "there are no more rows than coefficients."
     allowance = 10 * max(model.tol, 1e-6) * fit.loss + 2e-12 * problem.null_objective
-    if roots.flattest > _FLAT and _is_plainly_optimal(fit, roots.classic, allowance):
+    if roots.flattest > _FLAT and _is_plainly_optimal(fit, roots, allowance):
         return None
     # Only the optimum can now tell whether there is one, and how far off the model is.
     terms = model._penalty(0.0)._replace(positive=False).terms(problem)
@@ -74,13 +74,16 @@ def _every_class_has_weight(problem: Problem) -> bool:
     return all(0 < share < 1 for share in problem.moments.y.mean.tolist())
 
 
-def _is_plainly_optimal(fit: Fit, root: Floats, allowance: float) -> bool:
+def _is_plainly_optimal(fit: Fit, roots: Covariance, allowance: float) -> bool:
     """Whether a Newton step would gain next to nothing, and go next to nowhere."""
-    problem, contrasts = fit.problem, fit.contrasts
+    problem, contrasts, root = fit.problem, fit.contrasts, roots.classic
     half_step = fit.gradient[:, -contrasts:].ravel("F").dot(root)
-    if problem.weight * half_step.dot(half_step) > allowance:
+    decrement = problem.weight * float(half_step.dot(half_step))
+    if decrement > allowance:
         return False
-    if problem.is_quadratic:
+    # This bounds the sum of all the rows' squared moves, and often spares a look at each.
+    moves = problem.weight * decrement / roots.flattest
+    if problem.is_quadratic or (fit.is_unweighted and moves <= _SETTLED_REACH**2):
         return True
     step = np.zeros(fit.coef.shape)
     step[:, -contrasts:] = -problem.weight * (root @ half_step).reshape(contrasts, -1).T

@@ -1,5 +1,6 @@
 """`summarize`: the table of a fitted model's coefficients, with what can be said of each."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -11,10 +12,10 @@ from lineal.engine.arrays import Floats
 from lineal.engine.solvers import costs
 from lineal.engine.solvers.factor import Factor, factorise
 from lineal.estimators.cautions import listed
-from lineal.estimators.exact import ExactModel
+from lineal.estimators.exact import _TINY, ExactModel
 from lineal.inference import objections
 from lineal.inference.covariance import Covariance, covariance
-from lineal.inference.fit import Fit, measure_fit
+from lineal.inference.fit import Fit
 from lineal.inference.summary import Forecast, Summary, check_level, critical_value
 
 # A term rests on a row if that row accounts for more than this share of its standard error.
@@ -54,8 +55,9 @@ def summarize(
         )
     model._require_fitted()
     check_level(level)
-    with threads.using(model.n_jobs):
-        fit = measure_fit(model, X, y, sample_weight, frequency, names)
+    is_tiny = type(X) is np.ndarray and X.size <= _TINY
+    with contextlib.nullcontext() if is_tiny else threads.using(model.n_jobs):
+        fit = Fit(model, X, y, sample_weight, frequency, names)
         return _summary(fit, _assess(fit, robust), level)
 
 

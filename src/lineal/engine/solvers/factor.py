@@ -139,7 +139,8 @@ def _cholesky(problem: Problem, l2: Floats, live: Indices, worst: float) -> Fact
     condition = gram.norm / gram.least if bounded_by_penalty else gram.condition(root)
     if not condition <= worst:
         return None
-    root *= gram.length
+    if np.count_nonzero(l2):
+        root *= gram.length
     return Factor(live, root, live[:0], np.empty((len(live), 0)), condition, "cholesky")
 
 

@@ -34,10 +34,10 @@ def solve_path(
     problem: Problem, terms: Terms, strengths: Floats, effort: Effort
 ) -> Iterator[Solution]:
     l2 = terms.l2[1:, 0]
-    if len(strengths) < _LONG_PATH or strengths.min() == 0 or not l2.any():
-        return (
-            solve(problem, terms.at(strength).l2[1:, 0], effort) for strength in strengths.tolist()
-        )
+    if not np.count_nonzero(l2):
+        return iter([solve(problem, l2, effort)] * len(strengths))
+    if len(strengths) < _LONG_PATH:
+        return (solve(problem, terms.at(each).l2[1:, 0], effort) for each in strengths.tolist())
     return _spectral_path(problem, l2, strengths, effort)
 
 
