@@ -4,6 +4,8 @@ import time
 from dataclasses import dataclass
 
 MIN_RUNS, LONG_RUN_SECONDS = 3, 0.25
+# Idle BLAS and OpenMP threads spin for about this long, and would slow whatever is timed next.
+REST_SECONDS = 0.1
 
 
 @dataclass
@@ -28,6 +30,7 @@ def timed(call):
 
 def best_time(call, budget):
     """The best of the runs that fit in `budget` seconds. The caller has warmed `call` up."""
+    time.sleep(REST_SECONDS)
     times = [timed(call)[0]]
     while sum(times) < budget or (len(times) < MIN_RUNS and min(times) < LONG_RUN_SECONDS):
         times.append(timed(call)[0])
@@ -35,8 +38,4 @@ def best_time(call, budget):
 
 
 def compare(cell, method, ours, theirs, budget, **remarks):
-    ours = best_time(ours, budget)
-    theirs = best_time(theirs, budget)
-    # Idle BLAS and OpenMP threads spin for a while, and would slow whatever is timed next.
-    time.sleep(budget)
-    return Comparison(cell, method, ours, theirs, **remarks)
+    return Comparison(cell, method, best_time(ours, budget), best_time(theirs, budget), **remarks)

@@ -24,9 +24,15 @@ LEAST_SHARE = 7e6
 _HEAD_START = 2e6
 
 
+class _Errand:
+    """Work that several threads share."""
+
+    is_cancelled = False
+
+
 class _Caller(threading.local):
     threads = 1
-    cancelled: threading.Event | None = None
+    errand = _Errand()
 
 
 class _Process:
@@ -98,7 +104,7 @@ def lent_to_blas(order: int) -> Iterator[None]:
 
 def stop_if_cancelled() -> None:
     """End this thread's work if that of another, begun with it, has failed or been interrupted."""
-    if _caller.cancelled is not None and _caller.cancelled.is_set():
+    if _caller.errand.is_cancelled:
         raise CancelledError
 
 
@@ -111,21 +117,21 @@ def each(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Resu
 
     results: list[Any] = [None] * len(items)
     queue = iter(range(len(items)))
-    cancelled = threading.Event()
+    errand = _Errand()
 
     def work() -> None:
-        before = _caller.threads, _caller.cancelled
-        _caller.threads, _caller.cancelled = 1, cancelled
+        before = _caller.threads, _caller.errand
+        _caller.threads, _caller.errand = 1, errand
         try:
             for index in queue:
                 results[index] = function(items[index])
         except CancelledError:
             pass  # The thread that failed first has the error to report.
         except BaseException:
-            cancelled.set()
+            errand.is_cancelled = True
             raise
         finally:
-            _caller.threads, _caller.cancelled = before
+            _caller.threads, _caller.errand = before
 
     futures = [_process.pool.submit(work) for _ in range(helpers)]
     try:
@@ -133,7 +139,7 @@ def each(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Resu
         for future in futures:
             future.result()
     except BaseException:
-        cancelled.set()  # Also on Ctrl-C: the others stop at their next pass over the rows.
+        errand.is_cancelled = True  # Also on Ctrl-C: the others stop at their next pass.
         wait(futures)
         raise
     return results

@@ -62,8 +62,10 @@ class Dense:
 
     def take_rows(self, rows: slice | Indices) -> "Dense":
         values = self.values[rows]
-        if isinstance(rows, slice) and rows.step and values.itemsize not in values.strides:
-            values = values.copy()  # Spaced rows of column-major memory would be slow each pass.
+        if isinstance(rows, slice) and rows.step:
+            # Spaced rows would be slow in every pass, and very slow from column-major memory.
+            in_lines = values.itemsize in values.strides
+            values = values if in_lines and values.size > _COPY_ENTRIES else values.copy()
         return Dense(values, self.shift)
 
     def take_columns(self, columns: Indices) -> "Dense":
@@ -179,7 +181,7 @@ class Dense:
 def _add_column_sums(X: Strided, weight: Floats, out: Floats) -> None:
     n, p, values, stride = len(weight), X.n_columns, X.values, X.stride
     for start in range(0, n if X.by_rows else 0, 8):
-        prefetch(values, (start + 8 + 1024 // (p + 1)) * stride, min(8 * stride, 2048))
+        X.prefetch_rows(start + 8 + 1024 // (p + 1), 8)
         for j in range(0, p, LANES):
             sums = squares = zeros(out)
             extent = load(out, 2 * p + j, p - j)

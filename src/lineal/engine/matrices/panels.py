@@ -108,19 +108,20 @@ def _fill(
         root = item(weight, i)
         root = panel[at] = root if root == 1 else math.sqrt(root)
         if X.by_rows:
-            prefetch(
-                X.values, (i + _AHEAD_ENTRIES // (p + 1) + 1) * X.stride, min(p, _AHEAD_ENTRIES)
-            )
+            X.prefetch_rows(i + 1 + _AHEAD_ENTRIES // (p + 1), 1)
             for j in range(0, p, LANES):
                 store(panel, at + 1 + j, p - j, root * load64(X.values, i * X.stride + j, p - j))
         k = extra.shape[1]
         for j in range(0, k, LANES):
             store(panel, at + 1 + p + j, k - j, root * load64(extra, i * k + j, k - j))
-    for j in range(0 if X.by_rows else p):
-        prefetch(X.values, j * X.stride + start, min(count, _DEPTH))
+    for left in range(0, 0 if X.by_rows else p, 4):  # Four columns share a row's cache line.
+        for j in range(left, left + 4):
+            prefetch(X.values, j * X.stride + start, min(count, _DEPTH))
         for t in range(count):
-            value = item(panel, t * stride) * item(X.values, j * X.stride + item(rows, t))
-            panel[np.uint64(t * stride + 1 + j)] = value
+            i, root = item(rows, t), item(panel, t * stride)
+            for place in range(4):
+                j = min(left + place, p - 1)
+                panel[np.uint64(t * stride + 1 + j)] = root * item(X.values, j * X.stride + i)
     return start, count
 
 

@@ -104,8 +104,9 @@ class LocalRows(Rows):
 
     in_memory = True
 
-    def __init__(self, blocks: list[Block]) -> None:
-        self.blocks = blocks
+    def __init__(self, blocks: list[Block], outputs: int = 1) -> None:
+        """More `outputs` make a pass dearer, and so worth sharing sooner."""
+        self.blocks, self.outputs = blocks, outputs
         self.n_columns = blocks[0].X.shape[1]
 
     @cached
@@ -115,12 +116,10 @@ class LocalRows(Rows):
 
     @classmethod
     def split(cls, whole: Block, outputs: int = 1) -> "LocalRows":
-        """More `outputs` make a pass dearer, and so worth sharing sooner."""
         shares = _shares(whole.X, outputs)
         blocks = [whole.take_rows(rows) for rows in shares] if len(shares) > 1 else [whole]
-        return cls(
-            threads.each(_without_repeats, blocks) if isinstance(whole.X, Sparse) else blocks
-        )
+        rows = cls(blocks, outputs)
+        return rows.derive(_without_repeats) if isinstance(whole.X, Sparse) else rows
 
     def reduce(
         self,
@@ -131,19 +130,23 @@ class LocalRows(Rows):
         if len(self.blocks) == 1:
             threads.stop_if_cancelled()
             return function(self.blocks[0], *args)
-        parts = threads.each(lambda block: function(block, *args), self.blocks)
-        return functools.reduce(combine, parts)
+        return functools.reduce(combine, self._each(function, args))
 
     def derive(
         self, function: Callable[..., Block], *args: Any, n_columns: int | None = None
     ) -> "LocalRows":
-        return LocalRows(threads.each(lambda block: function(block, *args), self.blocks))
+        return LocalRows(self._each(function, args), self.outputs)
+
+    def _each(self, function: Callable[..., Result], args: tuple[Any, ...]) -> list[Result]:
+        if len(self.blocks) > 1 and _pass_cost(self.size, self.outputs) > threads.LEAST_SHARE:
+            return threads.each(lambda block: function(block, *args), self.blocks)
+        threads.stop_if_cancelled()  # A sample, or a few columns, may be too little to share.
+        return [function(block, *args) for block in self.blocks]
 
     def with_keys(self, keys: Indices) -> "LocalRows":
         parts = np.split(keys, np.cumsum([len(block.y) for block in self.blocks[:-1]], dtype=int))
-        return LocalRows(
-            [block._replace(key=part) for block, part in zip(self.blocks, parts, strict=True)]
-        )
+        keyed = [block._replace(key=part) for block, part in zip(self.blocks, parts, strict=True)]
+        return LocalRows(keyed, self.outputs)
 
 
 def as_matrix(X: Any) -> Matrix:
@@ -166,7 +169,11 @@ def product(X: Matrix, coef: Floats) -> Floats:
 
 
 def _shares(X: Matrix, outputs: int) -> list[slice]:
-    return threads.shares(X.shape[0], X.size.pass_cost * (1 + outputs) / 2)
+    return threads.shares(X.shape[0], _pass_cost(X.size, outputs))
+
+
+def _pass_cost(size: Size, outputs: int) -> float:
+    return size.pass_cost * (1 + outputs) / 2
 
 
 def _without_repeats(block: Block) -> Block:

@@ -47,12 +47,17 @@ class Strided(NamedTuple):
     n_columns: int
     by_rows: bool
 
+    def prefetch_rows(self, first: int, count: int) -> None:
+        """Of a long row only the start, since the processor notices the rest by itself."""
+        for i in range(first, first + count):
+            prefetch(self.values, i * self.stride, min(self.n_columns, 256))
+
     def predict_tile(self, start: int, stop: int, coef: Floats, z: Floats) -> None:
         p, rows, stride = self.n_columns, stop - start, self.stride
         tile = Lines(z, 0, z.shape[1], len(z), rows)
         if self.by_rows:
             for i in range(0, rows, 4):
-                prefetch(self.values, (stop + i) * stride, min(4 * stride, 1024))
+                self.prefetch_rows(stop + i, 4)
                 lines = Lines(self.values, (start + i) * stride, stride, min(4, rows - i), p)
                 add_dots(lines, Lines(coef, 0, p, len(z), p), Lines(z, i, z.shape[1], len(z), rows))
             return
