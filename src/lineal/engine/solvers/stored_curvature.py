@@ -25,7 +25,7 @@ _ROWS_PER_COEFFICIENT = 24
 # Strides that daily, weekly and monthly patterns in the rows do not share.
 _STRIDES = (3, 5, 11, 13, 17, 23, 37, 53, 101)
 # A step that leaves more than this share of the previous one's gain is a slow one.
-_SLOW = 0.1
+_SLOW = 0.25
 
 
 class StoredCurvature:
