@@ -11,23 +11,11 @@ from numpy.typing import NDArray
 
 from lineal.engine.arrays import Floats, Indices, read_only
 from lineal.engine.caching import cached
-from lineal.engine.intrinsics import prefetch
 from lineal.engine.jit import flat_kernel
 from lineal.engine.matrices import panels
 from lineal.engine.matrices.base import Size
-from lineal.engine.matrices.sweep import NOTHING, Compressed, Response, Strided, gather, sweep
-from lineal.engine.simd import (
-    LANES,
-    add_to,
-    item,
-    larger,
-    largest,
-    load,
-    load64,
-    store,
-    total,
-    zeros,
-)
+from lineal.engine.matrices.layouts import ByColumns, ByRows, Layout
+from lineal.engine.matrices.sweep import NOTHING, Compressed, Response, gather, sweep
 
 _CHUNK_ENTRIES = 1 << 17
 # Up to this size a converted copy is made once. Past it, chunks are converted as they are read.
@@ -65,7 +53,7 @@ class Dense:
         if isinstance(rows, slice) and rows.step:
             # Spaced rows would be slow in every pass, and very slow from column-major memory.
             in_lines = values.itemsize in values.strides
-            values = values if in_lines and values.size > _COPY_ENTRIES else values.copy()
+            values = values if in_lines and values.size > _COPY_ENTRIES else values.copy("K")
         return Dense(values, self.shift)
 
     def take_columns(self, columns: Indices) -> "Dense":
@@ -99,7 +87,7 @@ class Dense:
         return product
 
     def sweep(self, response: Response, coef: Floats, total: Floats | None) -> float:
-        X, width = self._strided, coef.shape[1]
+        X, width = self._layout, coef.shape[1]
         tile = np.empty((width, self.tile_rows))
         if width == 1:  # One output needs no reordering.
             return sweep(
@@ -116,7 +104,7 @@ class Dense:
         width = values.shape[1]
         if width <= 12:  # BLAS would copy X first.
             total = np.zeros(out.size)
-            gather(self._strided, np.array(values.T, order="C"), total)
+            gather(self._layout, np.array(values.T, order="C"), total)
             out += total.reshape(width, -1).T
         else:
             out += (values.T @ self.values).T
@@ -124,32 +112,28 @@ class Dense:
     @cached
     def tile_rows(self) -> int:
         """Few enough to stay in cache, and a multiple of what the losses take at once."""
-        if not self._strided.by_rows:
+        if isinstance(self._layout, ByColumns):
             return 512
         columns = self.shape[1]
         return 16 if columns > _WIDE else 32 * max(1, min(4, _TILE_ENTRIES // 32 // (columns + 1)))
 
     @cached
-    def _strided(self) -> Strided:
+    def _layout(self) -> Layout:
         values = self.values
         by_rows = values.strides[1] == values.itemsize or values.shape[1] <= 1
-        lines = values if by_rows else values.T
+        kind, lines = (ByRows, values) if by_rows else (ByColumns, values.T)
         if lines.flags.c_contiguous:
-            return Strided(read_only(lines.ravel()), lines.shape[1], values.shape[1], by_rows)
+            return kind(read_only(lines.ravel()), lines.shape[1], values.shape[1])
         stride = lines.strides[0] // lines.itemsize
         span = (len(lines) - 1) * stride + lines.shape[1]
-        return Strided(
-            as_strided(lines, (span,), (lines.itemsize,), writeable=False),
-            stride,
-            values.shape[1],
-            by_rows,
-        )
+        flat = as_strided(lines, (span,), (lines.itemsize,), writeable=False)
+        return kind(flat, stride, values.shape[1])
 
     def products(self, weight: Floats, extra: Floats | None = None) -> Floats:
-        return panels.products(self._strided, weight, extra)
+        return panels.products(self._layout, weight, extra)
 
     def add_column_sums(self, weight: Floats, out: Floats) -> None:
-        _add_column_sums(self._strided, read_only(weight), out)
+        _add_column_sums(self._layout, read_only(weight), out)
 
     @staticmethod
     def row_gram(parts: list["Dense"], weight: Floats) -> Floats:
@@ -178,25 +162,5 @@ class Dense:
 
 
 @flat_kernel
-def _add_column_sums(X: Strided, weight: Floats, out: Floats) -> None:
-    n, p, values, stride = len(weight), X.n_columns, X.values, X.stride
-    for start in range(0, n if X.by_rows else 0, 8):
-        X.prefetch_rows(start + 8 + 1024 // (p + 1), 8)
-        for j in range(0, p, LANES):
-            sums = squares = zeros(out)
-            extent = load(out, 2 * p + j, p - j)
-            for i in range(start, min(start + 8, n)):
-                x, w = load64(values, i * stride + j, p - j), item(weight, i)
-                sums, squares, extent = sums + w * x, squares + w * (x * x), larger(x * x, extent)
-            add_to(out, j, p - j, sums)
-            add_to(out, p + j, p - j, squares)
-            store(out, 2 * p + j, p - j, extent)
-    for j in range(0 if X.by_rows else p):
-        sums = squares = extent = zeros(out)
-        for i in range(0, n, LANES):
-            prefetch(values, j * stride + i + 512, 1)
-            x, w = load64(values, j * stride + i, n - i), load(weight, i, n - i)
-            sums, squares, extent = sums + w * x, squares + w * (x * x), larger(x * x, extent)
-        out[0, j] += total(sums)
-        out[1, j] += total(squares)
-        out[2, j] = max(out[2, j], largest(extent))
+def _add_column_sums(X: Layout, weight: Floats, out: Floats) -> None:
+    X.sum_columns(weight, out)

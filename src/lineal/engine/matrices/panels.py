@@ -11,10 +11,9 @@ import numpy as np
 
 from lineal.engine import threads
 from lineal.engine.arrays import Floats, Indices, read_only
-from lineal.engine.intrinsics import prefetch
 from lineal.engine.jit import flat_kernel, inlined
+from lineal.engine.matrices.layouts import Layout
 from lineal.engine.matrices.lines import Factors, Lines, add_to_group
-from lineal.engine.matrices.sweep import Strided
 from lineal.engine.simd import LANES, item, load64, store
 
 # Past this many columns the sums outgrow the cache, and BLAS's blocking repays its copies.
@@ -22,11 +21,10 @@ _MOST_COLUMNS = 320
 _DEPTH, _DEPTH_FOR_BLAS = 96, 2048
 # Sums over this many panels are kept apart from the total, so that rounding errors pile up less.
 _PANELS_PER_SUM = 64
-_AHEAD_ENTRIES = 1024
 _NO_COLUMNS = np.empty((0, 0))
 
 
-def products(X: Strided, weight: Floats, extra: Floats | None) -> Floats:
+def products(X: Layout, weight: Floats, extra: Floats | None) -> Floats:
     extra = _NO_COLUMNS if extra is None else extra
     size = 1 + X.n_columns
     width = size + extra.shape[1]
@@ -44,7 +42,7 @@ def products(X: Strided, weight: Floats, extra: Floats | None) -> Floats:
     return first
 
 
-def _by_kernel(given: tuple[Strided, Floats, Floats], start: int, size: int, width: int) -> Floats:
+def _by_kernel(given: tuple[Layout, Floats, Floats], start: int, size: int, width: int) -> Floats:
     # Rows an odd number of cache lines apart do not compete for the same places in the cache.
     stride, out = 8 * (-(-width // 8) | 1), np.zeros((size, width))
     room = np.empty((_DEPTH + size) * stride + 8)
@@ -52,7 +50,7 @@ def _by_kernel(given: tuple[Strided, Floats, Floats], start: int, size: int, wid
     return out
 
 
-def _by_blas(given: tuple[Strided, Floats, Floats], start: int, size: int, width: int) -> Floats:
+def _by_blas(given: tuple[Layout, Floats, Floats], start: int, size: int, width: int) -> Floats:
     n_rows = len(given[1])
     rows = np.empty(min(n_rows - start, _DEPTH_FOR_BLAS), np.intp)
     panel, out = np.empty((len(rows), width)), None
@@ -67,7 +65,7 @@ def _by_blas(given: tuple[Strided, Floats, Floats], start: int, size: int, width
 
 @flat_kernel
 def _add_products(
-    X: Strided,
+    X: Layout,
     weight: Floats,
     extra: Floats,
     start: int,
@@ -95,38 +93,26 @@ def _add_products(
 
 @inlined
 def _fill(
-    X: Strided, weight: Floats, extra: Floats, start: int, rows: Indices, panel: Floats, stride: int
+    X: Layout, weight: Floats, extra: Floats, start: int, rows: Indices, panel: Floats, stride: int
 ) -> tuple[int, int]:
     """Fill the panel from row `start` on. Returns the next row to read, and the rows filled."""
-    count, p = 0, X.n_columns
+    count, after, k = 0, 1 + X.n_columns, extra.shape[1]
     while start < len(weight) and count < len(rows):
         rows[count] = start
         count += item(weight, start) != 0
         start += 1
     for t in range(count):
-        i, at = rows[t], t * stride
+        i = item(rows, t)
         root = item(weight, i)
-        root = panel[at] = root if root == 1 else math.sqrt(root)
-        if X.by_rows:
-            X.prefetch_rows(i + 1 + _AHEAD_ENTRIES // (p + 1), 1)
-            for j in range(0, p, LANES):
-                store(panel, at + 1 + j, p - j, root * load64(X.values, i * X.stride + j, p - j))
-        k = extra.shape[1]
+        root = panel[t * stride] = root if root == 1 else math.sqrt(root)
         for j in range(0, k, LANES):
-            store(panel, at + 1 + p + j, k - j, root * load64(extra, i * k + j, k - j))
-    for left in range(0, 0 if X.by_rows else p, 4):  # Four columns share a row's cache line.
-        for j in range(left, left + 4):
-            prefetch(X.values, j * X.stride + start, min(count, _DEPTH))
-        for t in range(count):
-            i, root = item(rows, t), item(panel, t * stride)
-            for place in range(4):
-                j = min(left + place, p - 1)
-                panel[np.uint64(t * stride + 1 + j)] = root * item(X.values, j * X.stride + i)
+            store(panel, t * stride + after + j, k - j, root * load64(extra, i * k + j, k - j))
+    X.copy_rows(rows, count, panel, stride)
     return start, count
 
 
 @flat_kernel
 def _fill_whole(
-    X: Strided, weight: Floats, extra: Floats, start: int, rows: Indices, panel: Floats, stride: int
+    X: Layout, weight: Floats, extra: Floats, start: int, rows: Indices, panel: Floats, stride: int
 ) -> tuple[int, int]:
     return _fill(X, weight, extra, start, rows, panel, stride)

@@ -8,14 +8,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from lineal.engine.arrays import Floats, Indices, Reals
-from lineal.engine.intrinsics import prefetch
+from lineal.engine.arrays import Floats, Indices
 from lineal.engine.jit import flat_kernel, inlined, inlined_methods
-from lineal.engine.matrices.lines import Factors, Lines, add_dots, add_lines
 from lineal.engine.simd import LANES, add_to, lane, load, with_lane, zeros
 
-# Memory serves this many columns at a time without a stall.
-_COLUMNS_AT_ONCE = 8
 # In place of a total that is not wanted.
 NOTHING = np.empty(0)
 
@@ -36,47 +32,6 @@ class Tiles(Protocol):
 
     def gather_tile(self, start: int, stop: int, z: Floats, total: Floats) -> None:
         """Add the rows, times their factors in z, to the total."""
-
-
-@inlined_methods
-class Strided(NamedTuple):
-    """Dense rows, or dense columns, `stride` apart. Coefficients are stored output by output."""
-
-    values: Reals
-    stride: int
-    n_columns: int
-    by_rows: bool
-
-    def prefetch_rows(self, first: int, count: int) -> None:
-        """Of a long row only the start, since the processor notices the rest by itself."""
-        for i in range(first, first + count):
-            prefetch(self.values, i * self.stride, min(self.n_columns, 256))
-
-    def predict_tile(self, start: int, stop: int, coef: Floats, z: Floats) -> None:
-        p, rows, stride = self.n_columns, stop - start, self.stride
-        tile = Lines(z, 0, z.shape[1], len(z), rows)
-        if self.by_rows:
-            for i in range(0, rows, 4):
-                self.prefetch_rows(stop + i, 4)
-                lines = Lines(self.values, (start + i) * stride, stride, min(4, rows - i), p)
-                add_dots(lines, Lines(coef, 0, p, len(z), p), Lines(z, i, z.shape[1], len(z), rows))
-            return
-        for j in range(0, p, _COLUMNS_AT_ONCE):
-            lines = Lines(
-                self.values, j * stride + start, stride, min(_COLUMNS_AT_ONCE, p - j), rows
-            )
-            add_lines(lines, Factors(coef, j, 1, p), tile)
-
-    def gather_tile(self, start: int, stop: int, z: Floats, total: Floats) -> None:
-        p, rows, stride = self.n_columns, stop - start, self.stride
-        sums = Lines(total, 0, p, len(z), p)
-        if self.by_rows:
-            for i in range(0, rows, 32):
-                lines = Lines(self.values, (start + i) * stride, stride, min(32, rows - i), p)
-                add_lines(lines, Factors(z, i, 1, z.shape[1]), sums)
-        else:
-            lines = Lines(self.values, start, stride, p, rows)
-            add_dots(lines, Lines(z, 0, z.shape[1], len(z), rows), sums)
 
 
 @inlined_methods

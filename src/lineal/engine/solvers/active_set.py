@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lineal.engine.arrays import Floats, Indices, Mask
-from lineal.engine.jit import inlined
+from lineal.engine.jit import flat_kernel, inlined
 from lineal.engine.solvers import cholesky
 from lineal.engine.solvers.cholesky import DAMPING, add_multiple, dot
 
@@ -54,7 +54,7 @@ class Model(NamedTuple):
         return cls(hessian, *factor, room[1], room[2], room[3])
 
 
-@inlined
+@flat_kernel
 def minimise(
     model: Model,
     l1: Floats,
@@ -66,44 +66,53 @@ def minimise(
     slope: Floats,
 ) -> tuple[float, float]:
     """Write the minimum and the loss's gradient there. Returns the decrease and the doubt."""
-    hessian, root, active, _, _, sign, residual, work = model
-    size = len(x)
+    hessian, root, active, n_active, factored_l2, sign, residual, work = model
+    size, count, stale, kinked = len(x), n_active[0], False, False
     for j in range(size):
-        x[j], slope[j] = start[j], start_slope[j]
-    count, unresolved = _begin(model, l1, l2, positive, x, slope), 0.0
-    for _ in range(100 + 2 * size):
-        for a in range(count):
-            j = active[a]
+        stale |= factored_l2[j] != l2[j]
+        kinked |= l1[j] > 0 or positive[j]
+        x[j], slope[j], factored_l2[j] = start[j], start_slope[j], l2[j]
+        if hessian[j, j] <= 0:
+            hessian[j, j] = 1.0
+    if stale:
+        count = 0
+        if kinked:
+            _descend_coordinates(hessian, l1, l2, positive, x, slope)
+    for j in range(size):
+        rests = x[j] == 0 and (l1[j] > 0 or positive[j])
+        sign[j] = 0.0 if rests else math.copysign(1.0, x[j])
+
+    unresolved, rounds_left = 0.0, 100 + 2 * size
+    while True:
+        for j in range(size):
             damping = DAMPING * (hessian[j, j] + l2[j]) * (x[j] - start[j])
             residual[j] = slope[j] + l2[j] * x[j] + l1[j] * sign[j] + damping
-        count = _minimise_on_face(model, count, l1, positive, x)
+        blocked = True
+        while blocked:  # Take Newton steps, dropping what reaches 0, until one is taken whole.
+            for a in range(count - 1, -1, -1):
+                if sign[active[a]] == 0:
+                    cholesky.remove(root, active, count, a)
+                    count -= 1
+            known, count = count, _enlist(sign, active, count, work)
+            cholesky.extend(hessian, l2, root, active, known, count)
+            for a in range(count):
+                work[a] = -residual[active[a]]
+            cholesky.forward_substitute(root, count, work)
+            cholesky.back_substitute(root, count, work)
+            blocked = _step(active, count, work, l1, positive, sign, x, residual)
 
-        for j in range(size):
-            slope[j] = start_slope[j]
-        longest = 0.0
-        for j in range(size):
-            if x[j] != start[j]:
-                add_multiple(slope, 0, hessian, j * size, size, x[j] - start[j])
-                longest = max(longest, abs(x[j] - start[j]) * math.sqrt(hessian[j, j]))
-
-        # From here `residual` holds each outsider's gain if it alone were to move.
-        unresolved = 0.0
-        for j in range(size):
-            excess = (-slope[j] if positive[j] else abs(slope[j])) - l1[j] * (1 + _TIE)
-            joins = sign[j] == 0 and excess > 0
-            joins = joins and excess > 10 * DAMPING * longest * math.sqrt(hessian[j, j])
-            residual[j] = excess**2 / (hessian[j, j] + l2[j]) if joins else 0.0
-            unresolved = max(unresolved, residual[j])
-        if unresolved == 0:
+        longest = _update_slope(hessian, start, start_slope, x, slope)
+        unresolved = _rate_outsiders(hessian, l1, l2, positive, sign, slope, longest, residual)
+        rounds_left -= 1
+        if unresolved == 0 or rounds_left == 0:
             break
         places = 16 + count // 8
         for j in range(size):
             if residual[j] == unresolved or (places > 0 and residual[j] > 0.01 * unresolved):
-                count = cholesky.append(hessian, l2, root, active, count, j, work)
                 sign[j] = -math.copysign(1.0, slope[j])
                 places -= 1
 
-    model.n_active[0], decrease = count, 0.0
+    n_active[0], decrease = count, 0.0
     for j in range(size):
         smooth = 0.5 * (start_slope[j] + slope[j] + l2[j] * (x[j] + start[j]))
         decrease -= smooth * (x[j] - start[j]) + l1[j] * (abs(x[j]) - abs(start[j]))
@@ -112,44 +121,6 @@ def minimise(
         work[a] = slope[j] + l2[j] * x[j] + l1[j] * sign[j]
     cholesky.forward_substitute(root, count, work)
     return decrease, (unresolved + dot(work, 0, work, 0, count)) * 0.5 * DAMPING / FLATTEST
-
-
-@inlined
-def _begin(model: Model, l1: Floats, l2: Floats, positive: Mask, x: Floats, slope: Floats) -> int:
-    """Make the active set the coefficients that are not at rest, and return their count."""
-    hessian, root, active, n_active, factored_l2, sign, _, work = model
-    count, stale, kinked = n_active[0], False, False
-    for j in range(len(x)):
-        stale |= factored_l2[j] != l2[j]
-        kinked |= l1[j] > 0 or positive[j]
-        factored_l2[j], sign[j] = l2[j], 0.0
-    if stale:
-        for j in range(len(x)):
-            if hessian[j, j] <= 0:
-                hessian[j, j] = 1.0
-        if kinked:
-            _descend_coordinates(hessian, l1, l2, positive, x, slope)
-        count = 0
-        for j in range(len(x)):
-            active[count] = j
-            count += not _rests(x[j], l1[j], positive[j])
-        cholesky.factorise(hessian, l2, root, active, count)
-    for a in range(count - 1, -1, -1):
-        j = active[a]
-        if _rests(x[j], l1[j], positive[j]):
-            count = cholesky.remove(root, active, count, a)
-        else:
-            sign[j] = math.copysign(1.0, x[j])
-    for j in range(len(x)):
-        if sign[j] == 0 and not _rests(x[j], l1[j], positive[j]):
-            count = cholesky.append(hessian, l2, root, active, count, j, work)
-            sign[j] = math.copysign(1.0, x[j])
-    return int(count)
-
-
-@inlined
-def _rests(x: float, l1: float, positive: bool) -> bool:
-    return x == 0 and (l1 > 0 or positive)
 
 
 @inlined
@@ -174,27 +145,79 @@ def _descend_coordinates(
 
 
 @inlined
-def _minimise_on_face(model: Model, count: int, l1: Floats, positive: Mask, x: Floats) -> int:
-    """Take Newton steps, dropping what reaches 0, until one of them is taken whole."""
-    _, root, active, _, _, sign, residual, step = model
-    while True:
-        for a in range(count):
-            step[a] = -residual[active[a]]
-        cholesky.forward_substitute(root, count, step)
-        cholesky.back_substitute(root, count, step)
+def _enlist(sign: Floats, active: Indices, count: int, unlisted: Floats) -> int:
+    """Put every coefficient that has a sign in `active`, and return their count."""
+    for j in range(len(sign)):
+        unlisted[j] = sign[j]
+    for a in range(count):
+        unlisted[active[a]] = 0.0
+    for j in range(len(sign)):
+        if unlisted[j] != 0:
+            active[count] = j
+            count += 1
+    return count
 
-        length, blocker = 1.0, -1
-        for a in range(count):
-            j = active[a]
-            if (l1[j] > 0 or positive[j]) and sign[j] * (x[j] + length * step[a]) < 0:
-                length, blocker = -x[j] / step[a], a
-        for a in range(count - 1, -1, -1):
-            j = active[a]
-            x[j] += length * step[a]
-            residual[j] *= 1.0 - length
-            closing = sign[j] * step[a] < 0 and sign[j] * x[j] <= 0
-            if a == blocker or (closing and (l1[j] > 0 or positive[j])):
-                x[j] = sign[j] = 0.0
-                count = cholesky.remove(root, active, count, a)
-        if blocker < 0:
-            return count
+
+@inlined
+def _step(
+    active: Indices,
+    count: int,
+    step: Floats,
+    l1: Floats,
+    positive: Mask,
+    sign: Floats,
+    x: Floats,
+    residual: Floats,
+) -> bool:
+    """Follow the step as far as no sign changes. True if that brought some coefficient to rest."""
+    length, blocker, blocked = 1.0, -1, False
+    for a in range(count):
+        j = active[a]
+        if (l1[j] > 0 or positive[j]) and sign[j] * (x[j] + length * step[a]) < 0:
+            length, blocker = -x[j] / step[a], a
+    for a in range(count):
+        j = active[a]
+        x[j] += length * step[a]
+        residual[j] *= 1.0 - length
+        closing = sign[j] * step[a] < 0 and sign[j] * x[j] <= 0
+        if a == blocker or (closing and (l1[j] > 0 or positive[j])):
+            x[j] = sign[j] = 0.0
+            blocked = True
+    return blocked
+
+
+@inlined
+def _update_slope(
+    hessian: Floats, start: Floats, start_slope: Floats, x: Floats, slope: Floats
+) -> float:
+    """Returns the longest move of a coefficient, in units of its own curvature."""
+    longest = 0.0
+    for j in range(len(x)):
+        slope[j] = start_slope[j]
+    for j in range(len(x)):
+        if x[j] != start[j]:
+            add_multiple(slope, 0, hessian, j * len(x), len(x), x[j] - start[j])
+            longest = max(longest, abs(x[j] - start[j]) * math.sqrt(hessian[j, j]))
+    return longest
+
+
+@inlined
+def _rate_outsiders(
+    hessian: Floats,
+    l1: Floats,
+    l2: Floats,
+    positive: Mask,
+    sign: Floats,
+    slope: Floats,
+    longest: float,
+    gains: Floats,
+) -> float:
+    """Write what each resting coefficient would gain if it alone moved, and return the most."""
+    most = 0.0
+    for j in range(len(sign)):
+        excess, gains[j] = (-slope[j] if positive[j] else abs(slope[j])) - l1[j], 0.0
+        if sign[j] == 0 and excess > 0:
+            tie = _TIE * l1[j] + 10 * DAMPING * longest * math.sqrt(hessian[j, j])
+            gains[j] = excess * excess / (hessian[j, j] + l2[j]) if excess > tie else 0.0
+            most = max(most, gains[j])
+    return most

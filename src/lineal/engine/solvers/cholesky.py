@@ -1,15 +1,17 @@
 """A Cholesky factor of some rows and columns of a Hessian, kept current as those change.
 
 `root[:count, :count]` is upper triangular, and root' root is the Hessian plus diag(l2) on the
-coefficients `active[:count]`. Functions that change the count return it. All are for kernels.
+coefficients `active[:count]`. These functions are for kernels.
 """
 
 import math
 
+import numpy as np
+
 from lineal.engine.arrays import Floats, Indices
 from lineal.engine.jit import inlined
 from lineal.engine.matrices.lines import Factors, Lines, add_to_group
-from lineal.engine.simd import LANES, add_to, item, load, store, total, zeros
+from lineal.engine.simd import LANES, add_to, item, lane, load, store, total, zeros
 
 # This share of the diagonal is added to it, so that dependent columns need no special case.
 DAMPING = 1e-13
@@ -18,61 +20,58 @@ _ROWS_AT_ONCE = 48
 
 
 @inlined
-def factorise(hessian: Floats, l2: Floats, root: Floats, active: Indices, count: int) -> None:
-    """Eight rows at a time. They are built negated, so that the earlier rows' share is added."""
+def extend(
+    hessian: Floats, l2: Floats, root: Floats, active: Indices, known: int, count: int
+) -> None:
+    """Grow the factor from `known` coefficients to `count`, eight rows at a time.
+
+    New entries are built negated, so that the earlier rows' share is added to them.
+    """
     size, flat = len(root), root.reshape(root.size)
-    for top in range(0, count, 8):
-        bottom = min(top + 8, count)
+    for top in range(0, count if count > known else 0, 8):
+        bottom, left = min(top + 8, count), max(top, known)
         for a in range(top, bottom):
-            for b in range(top, count):
-                flat[a * size + b] = -item(hessian, active[a] * size + item(active, b))
-        rows = Lines(flat, top * size + top, size, bottom - top, count - top)
+            for b in range(left, count):
+                flat[np.uint64(a * size + b)] = -item(
+                    hessian, item(active, b) + size * item(active, a)
+                )
+        rows = Lines(flat, top * size + left, size, bottom - top, count - left)
         for first in range(0, top, _ROWS_AT_ONCE):
-            at = first * size + top
-            earlier = Lines(flat, at, size, min(_ROWS_AT_ONCE, top - first), count - top)
-            add_to_group(earlier, Factors(flat, at, size, 1), rows, 0, 8, 1)
+            earlier = Lines(
+                flat, first * size + left, size, min(_ROWS_AT_ONCE, top - first), count - left
+            )
+            add_to_group(earlier, Factors(flat, first * size + top, size, 1), rows, 0, 8, 1)
         for a in range(top, bottom):
-            j, at = active[a], a * size + a
-            for b in range(top, a):
-                add_multiple(flat, at, flat, b * size + a, count - a, flat[b * size + a])
-            pivot = _pivot(l2[j] - flat[at], hessian[j, j] + l2[j])
-            for b in range(0, count - a, LANES):
-                store(flat, at + b, count - a - b, load(flat, at + b, count - a - b) * (-1 / pivot))
-            flat[at] = pivot
+            pivot, start = item(flat, a * size + a), max(a, known)
+            for i in range(start, count, LANES):
+                row = load(flat, a * size + i, count - i)
+                for b in range(top, a):
+                    row += item(flat, b * size + a) * load(flat, b * size + i, count - i)
+                if i == a:
+                    j = item(active, a)
+                    damping = DAMPING * (item(hessian, j * size + j) + item(l2, j))
+                    pivot = math.sqrt(max(item(l2, j) - lane(row, 0), 0.0) + damping)
+                store(flat, a * size + i, count - i, row * (-1 / pivot))
+            flat[a * size + a] = pivot
 
 
 @inlined
-def append(
-    hessian: Floats, l2: Floats, root: Floats, active: Indices, count: int, j: int, work: Floats
-) -> int:
-    for a in range(count):
-        work[a] = item(hessian, j * len(root) + active[a])
-    forward_substitute(root, count, work)
-    for a in range(count):
-        root[a, count] = work[a]
-    diagonal = hessian[j, j] + l2[j]
-    root[count, count] = _pivot(diagonal - dot(work, 0, work, 0, count), diagonal)
-    active[count] = j
-    return count + 1
-
-
-@inlined
-def remove(root: Floats, active: Indices, count: int, position: int) -> int:
+def remove(root: Floats, active: Indices, count: int, position: int) -> None:
     """Close the gap in every row, then rotate away what that leaves below the diagonal."""
     size, count = len(root), count - 1
     for a in range(count + 1):
         for b in range(max(position, a - 1), count, LANES):
             store(root, a * size + b, count - b, load(root, a * size + b + 1, count - b))
     for a in range(position, count):
-        active[a] = active[a + 1]
-        radius = math.sqrt(root[a, a] ** 2 + root[a + 1, a] ** 2)
-        cos, sin = root[a, a] / radius, root[a + 1, a] / radius
+        active[a] = item(active, a + 1)
+        diagonal, below = item(root, a * size + a), item(root, (a + 1) * size + a)
+        radius = math.sqrt(diagonal * diagonal + below * below)
+        cos, sin = diagonal / radius, below / radius
         for b in range(a, count, LANES):
             at, left = a * size + b, count - b
             upper, lower = load(root, at, left), load(root, at + size, left)
             store(root, at, left, cos * upper + sin * lower)
             store(root, at + size, left, cos * lower - sin * upper)
-    return count
 
 
 @inlined
@@ -139,8 +138,3 @@ def dot(left: Floats, left_at: int, right: Floats, right_at: int, length: int) -
         sums += load(left, left_at + i, length - i) * load(right, right_at + i, length - i)
     result: float = total(sums)
     return result
-
-
-@inlined
-def _pivot(unexplained: float, diagonal: float) -> float:
-    return math.sqrt(max(unexplained, 0.0) + DAMPING * diagonal)

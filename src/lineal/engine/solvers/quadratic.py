@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineal.engine.arrays import Floats, Mask
+from lineal.engine.arrays import Floats
 from lineal.engine.jit import flat_kernel
 from lineal.engine.penalty import Terms
 from lineal.engine.solvers import active_set, cholesky
@@ -50,26 +50,12 @@ class Quadratic:
             (theta.ravel(), gradient.ravel()),
         )
         return Proposal(
-            x, slope, *_minimise(self._model, *penalty, *start, x.ravel(), slope.ravel())
+            x, slope, *active_set.minimise(self._model, *penalty, *start, x.ravel(), slope.ravel())
         )
 
     def learn(self, step: Floats, gradient_change: Floats) -> None:
         """Correct the Hessian and its factor to agree with what this step did to the gradient."""
         _learn(self._model, step.ravel(), gradient_change.ravel())
-
-
-@flat_kernel
-def _minimise(
-    model: Model,
-    l1: Floats,
-    l2: Floats,
-    positive: Mask,
-    start: Floats,
-    start_slope: Floats,
-    x: Floats,
-    slope: Floats,
-) -> tuple[float, float]:
-    return active_set.minimise(model, l1, l2, positive, start, start_slope, x, slope)
 
 
 @flat_kernel
