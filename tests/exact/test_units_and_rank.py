@@ -58,13 +58,14 @@ def dependent_columns(kind):
     X, _ = sample(60, 4)
     return {
         "dummies": np.column_stack([X, np.eye(3)[np.arange(60) % 3] * [1, 10, 100]]),
+        "plain dummies": np.column_stack([X, *(np.eye(k)[np.arange(60) % k] for k in (3, 7))]),
         "duplicates": np.column_stack([X, X[:, 0], 1024 * X[:, 1]]),
         "wide": sample(60, 70)[0],
         "very wide": sample(60, 200)[0],
     }[kind]
 
 
-@pytest.mark.parametrize("kind", ["dummies", "duplicates", "wide", "very wide"])
+@pytest.mark.parametrize("kind", ["dummies", "plain dummies", "duplicates", "wide", "very wide"])
 @pytest.mark.parametrize("storage", [np.asarray, scipy.sparse.csr_array])
 def test_dependent_columns_get_the_least_norm(kind, storage):
     X, y = dependent_columns(kind), sample(60, 4)[1]

@@ -23,6 +23,8 @@ from lineal.engine.problem import Problem
 BENIGN_CONDITION, WORST_GRAM_CONDITION = 1e6, 1e8
 # A column is dependent if the others leave less than this share of its spread unexplained.
 _DEPENDENT = 1e-12
+# Slopes whose units are within this ratio can be subtracted at the cost of two digits or so.
+_LIKE_UNITS = 100
 
 
 class Factor(NamedTuple):
@@ -49,7 +51,8 @@ class Factor(NamedTuple):
         return step, 0.5 * float(np.vdot(gradient, step))
 
     def inverse_root(self) -> Floats:
-        return _inverse(self.root)
+        inverse: Floats = lapack.dtrtri(self.root)[0] if self.root.size else self.root
+        return inverse
 
     def root_in_user_units(self, problem: Problem) -> Floats:
         root, columns = self.root, self.basic
@@ -70,14 +73,11 @@ class Factor(NamedTuple):
         if not np.count_nonzero(self.combination):
             return coef
         involved = self.combination.any(axis=1)
-        basic, scale = self.basic[involved], problem.scale
-        columns = np.concatenate([basic, self.dependent])
-        # Each constraint fixes one basic column's share of the prediction.
-        shares = np.hstack([np.eye(len(basic)), self.combination[involved]]) * scale[columns]
-        wanted = coef[basic + 1] * scale[basic, None]
-        basis, triangle, order = graded_qr(shares.T)
+        columns = np.concatenate([self.basic[involved], self.dependent])
         shortest = coef.copy()
-        shortest[columns + 1] = basis @ _triangular_solve(triangle, wanted[order], transposed=True)
+        shortest[columns + 1] = _shortest(
+            coef[columns + 1], self.combination[involved], problem.scale[columns, None]
+        )
         shortest[0] -= (problem.shift + problem.centre) @ (shortest - coef)[1:]
         return shortest
 
@@ -104,6 +104,19 @@ def graded_qr(matrix: Floats) -> tuple[Floats, Floats, Indices]:
     basis = np.empty(sorted_basis.shape)
     basis[rows] = sorted_basis
     return basis, triangle, order
+
+
+def _shortest(slopes: Floats, combination: Floats, scale: Floats) -> Floats:
+    """The shortest slopes that predict as these do. The dependent columns come last, with 0."""
+    n_basic, n_dependent = combination.shape
+    if n_dependent < n_basic and scale.max() <= _LIKE_UNITS * scale.min():
+        # With few dependences, as among dummies, this is the far smaller decomposition.
+        flat = np.linalg.qr(np.vstack([-combination, np.eye(n_dependent)]) / scale)[0]
+        return np.asarray(slopes - flat @ (flat.T @ slopes))
+    # Each constraint fixes one basic column's share of the prediction.
+    basis, triangle, order = graded_qr(np.vstack([np.eye(n_basic), combination.T]) * scale)
+    wanted = (slopes * scale)[order]
+    return np.asarray(basis @ _triangular_solve(triangle, wanted, transposed=True))
 
 
 class _Equilibrated(NamedTuple):
@@ -148,11 +161,12 @@ def _pivoted_cholesky(problem: Problem, l2: Floats, live: Indices) -> Factor | N
     gram, tol = _Equilibrated.of(problem, l2, live), 1e-2 / WORST_GRAM_CONDITION
     with threads.lent_to_blas(len(live)):
         root, order, rank, _ = lapack.dpstrf(gram.matrix, tol, overwrite_a=True)
-    root, order = np.triu(root[:rank]), order - 1
+    root, order = np.tril(root[:rank].T).T, order - 1  # This keeps LAPACK's layout.
     if rank == len(live) or (condition := gram.condition(root[:, :rank])) > WORST_GRAM_CONDITION:
         return None
     noise = _rounding_noise(problem)
-    factor = _split(root * gram.length[order], live[order], rank, noise, condition, "cholesky")
+    root *= gram.length[order]
+    factor = _split(root, live[order], rank, noise, condition, "cholesky")
     return factor if _dependence_holds(problem, l2, factor, noise) else None
 
 
@@ -207,9 +221,14 @@ def _split(
     combination = _triangular_solve(square, root[:, rank:], transposed=False)
     # A column's part in a dependence is rounding error if no more than noise rests on it. Left in,
     # it would be magnified by the ratio of two columns' units.
-    own_part = 1 / np.linalg.norm(_inverse(square), axis=1)
     blur = noise[columns[rank:]] + (EPSILON * condition**0.5 if method == "cholesky" else 0.0)
-    combination[np.abs(combination) * own_part[:, None] <= 0.1 * blur] = 0.0
+    parts = np.abs(combination) / (0.1 * blur)
+    # What the others leave of a column lies between these bounds, which settle most cases.
+    own, least = np.abs(square.diagonal())[:, None], 0.1 / (condition * (1 + rank)) ** 0.5
+    doubtful = np.flatnonzero(((parts * own > 1) & (parts * least <= 1)).any(axis=1))
+    rows_of_inverse = _triangular_solve(square, 1.0 * (np.arange(rank)[:, None] == doubtful), True)
+    own[doubtful, 0] = 1 / np.linalg.norm(rows_of_inverse, axis=0)
+    combination[parts * own <= 1] = 0.0
     return Factor(columns[:rank], square, columns[rank:], combination, condition, method)
 
 
@@ -251,11 +270,6 @@ def _merged(top: Floats, bottom: Floats) -> Floats:
     return (
         np.asarray(np.linalg.qr(stacked, mode="r")) if len(stacked) > stacked.shape[1] else stacked
     )
-
-
-def _inverse(upper: Floats) -> Floats:
-    inverse: Floats = lapack.dtrtri(upper)[0] if upper.size else upper
-    return inverse
 
 
 def _triangular_solve(upper: Floats, right: Floats, transposed: bool) -> Floats:
