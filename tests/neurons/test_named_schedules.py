@@ -47,6 +47,20 @@ def test_regression_matches_scikit_learn(settings, store):
     assert ours.t_ == theirs.t_
 
 
+@pytest.mark.parametrize("store", [np.asarray, scipy.sparse.csr_array])
+@pytest.mark.parametrize("width", [1, 16, 21, 300])
+def test_rows_of_any_length_match_scikit_learn(width, store):
+    rows = np.random.default_rng(0).normal(size=(40, width))
+    settings = {
+        "learning_rate": "constant",
+        "eta0": 0.1 / width,
+        "fit_intercept": False,
+        **IN_ORDER,
+    }
+    ours = lineal.SGDRegressor(**settings).fit(store(rows), rows.sum(axis=1))
+    assert_same_model(ours, linear_model.SGDRegressor(**settings).fit(rows, rows.sum(axis=1)))
+
+
 def test_huber_matches_scikit_learn():
     settings = {"loss": "huber", "epsilon": 0.7, "learning_rate": "constant", **IN_ORDER}
     assert_same_model(

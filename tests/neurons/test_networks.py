@@ -1,13 +1,18 @@
 """Backpropagation, against numerical gradients, scikit-learn's steps and held-out rows."""
 
+import copy
+
 import numpy as np
 import pytest
+import scipy.sparse
 from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
+from scipy.special import expit
 from sklearn import datasets, neural_network
 from sklearn.base import clone, is_classifier
 from sklearn.metrics import log_loss
 from sklearn.model_selection import ShuffleSplit, cross_val_score
+from threadpoolctl import threadpool_limits
 
 import lineal
 
@@ -68,6 +73,38 @@ def test_optimisers_take_scikit_learns_steps(optimiser):
         ours.partial_fit(X, y)
         theirs.partial_fit(X, y)
     assert_allclose(weights_of(ours), weights_of(theirs), rtol=1e-8)
+
+
+@pytest.mark.parametrize("store", [np.asarray, scipy.sparse.csr_array])
+def test_large_ragged_layers_take_scikit_learns_steps_on_any_number_of_threads(store):
+    random = np.random.default_rng(0)
+    rows = store(random.normal(size=(700, 261)) * (random.random((700, 261)) < 0.2))
+    y = random.integers(0, 11, 700)
+    same = {"solver": "sgd", "momentum": 0, "batch_size": 301, "learning_rate_init": 0.1}
+    theirs = neural_network.MLPClassifier((139, 41), shuffle=False, **same)
+    ours = lineal.MLPClassifier((139, 41), **LITERAL, **same).fit(rows, y)
+    set_weights(theirs.partial_fit(rows, y, classes=range(11)), weights_of(ours))
+    with threadpool_limits(1):
+        alone = copy.deepcopy(ours).partial_fit(rows, y)
+    assert (weights_of(ours.partial_fit(rows, y)) == weights_of(alone)).all()
+    assert_allclose(weights_of(ours), weights_of(theirs.partial_fit(rows, y)), atol=1e-13)
+    assert_allclose(ours.predict_proba(rows), theirs.predict_proba(rows), rtol=1e-10)
+
+
+@pytest.mark.parametrize(("name", "truth"), [("tanh", np.tanh), ("logistic", expit)])
+def test_activations_keep_their_digits_at_any_size(name, truth):
+    model = lineal.MLPRegressor(1, name, **LITERAL).fit(X[:, :1], X[:, 0])
+    set_weights(model, np.array([1.0, 1.0, 0.0, 0.0]))
+    z = np.geomspace(1e-20, 600, 500) * [[1], [-1]]
+    assert_allclose(model.predict(z.reshape(-1, 1)), truth(z.ravel()), rtol=1e-13)
+
+
+@pytest.mark.parametrize("store", [np.asarray, np.asfortranarray, scipy.sparse.csr_array])
+def test_a_saturating_activation_does_not_hide_infinity(store):
+    model, spoilt = lineal.MLPRegressor(4, "tanh", **LITERAL).fit(X, X[:, 0]), X.copy()
+    spoilt[7, 1] = np.inf
+    with pytest.raises(ValueError, match="infinity at row 7, column 1"):
+        model.predict(store(spoilt))
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """What all estimators trained by gradient descent share: the course of a fit, and its reports."""
 
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, ClassVar, NamedTuple, Self
@@ -26,7 +25,7 @@ from lineal.estimators.parameters import (
     one_of,
     optional,
 )
-from lineal.progress import progress_bar
+from lineal.progress import Advance, progress_bar
 
 RULES = {
     "alpha": NOT_NEGATIVE,
@@ -83,7 +82,7 @@ class Descent:
         """`extra` is `classes` for `_targets`, or starting weights for `_train`."""
         check_parameters(self, self._rules)
         if not (streaming or self.warm_start):
-            for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
+            for name in [name for name in vars(self) if name[-1] == "_" != name[0]]:
                 delattr(self, name)
         X = inputs.check_features(self, X, reset=not self.__sklearn_is_fitted__())
         weight = inputs.check_weights(sample_weight, X.shape[0])
@@ -101,7 +100,7 @@ class Descent:
 
         try:
             with progress_bar("Epochs", bool(self.verbose)) as advance:
-                history = self._train(job, advance, **extra)
+                history, fault = self._train(job, advance, **extra)
         except UnusableValues:
             inputs.refuse_values(self, X)
         except Diverged as failure:
@@ -115,8 +114,8 @@ class Descent:
         self.history_["train"] += history.training.tolist()
         self.history_["validation"] += history.validation.tolist()
         self.n_iter_ = len(self.history_["train"])
-        if not streaming and (complaint := self._complaint(job, history)):
-            warnings.warn(complaint, ConvergenceWarning, stacklevel=3)
+        if fault and not streaming:
+            warnings.warn(fault, ConvergenceWarning, stacklevel=3)
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -130,7 +129,7 @@ class Descent:
     def _patience(self, parts: list[Indices]) -> int:
         return int(self.n_iter_no_change)
 
-    def _complaint(self, job: Job, history: History) -> str | None:
+    def _unfinished(self, history: History) -> str | None:
         if history.stopped or self.tol is None:
             return None
         return f"The loss was still falling after max_iter={self.max_iter} epochs. Raise max_iter."
@@ -141,8 +140,8 @@ class Descent:
         """The checked targets as numbers, and the rows' final weights."""
         raise NotImplementedError
 
-    def _train(self, job: Job, advance: Callable[[int, int], None]) -> History:
-        """Train, and set the fitted attributes."""
+    def _train(self, job: Job, advance: Advance) -> tuple[History, str | None]:
+        """Train, set the fitted attributes, and say what is wrong with the result, if anything."""
         raise NotImplementedError
 
     def _advice(self, job: Job) -> str:

@@ -1,7 +1,6 @@
 """Multi-layer perceptrons: stacked neurons, trained by backpropagation."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -12,13 +11,15 @@ from sklearn.exceptions import NotFittedError
 
 from lineal.engine.arrays import Floats, Indices
 from lineal.engine.losses import Logistic, Softmax, Squared
-from lineal.engine.matrices.scaling import RunningMoments, UnusableValues
+from lineal.engine.matrices.running_moments import RunningMoments
+from lineal.engine.matrices.scaling import UnusableValues
 from lineal.engine.solvers.descent import backpropagation, network
-from lineal.engine.solvers.descent.backpropagation import Network, NetworkSettings
+from lineal.engine.solvers.descent.activations import ACTIVATIONS
+from lineal.engine.solvers.descent.backpropagation import Network
 from lineal.engine.solvers.descent.batch_loss import RowLoss
-from lineal.engine.solvers.descent.network import ACTIVATIONS, Layer
+from lineal.engine.solvers.descent.network import Layer
 from lineal.engine.solvers.descent.optimisers import Adam, Momentum, Optimiser
-from lineal.engine.solvers.descent.records import History
+from lineal.engine.solvers.descent.records import History, NetworkSettings
 from lineal.engine.solvers.descent.schedules import named_schedule
 from lineal.estimators import parameters
 from lineal.estimators.descent import (
@@ -33,6 +34,7 @@ from lineal.estimators.descent import (
 from lineal.estimators.inputs import check_features, check_numeric_target, refuse_values
 from lineal.estimators.parameters import BOOLEAN, COUNT, Rule, one_of
 from lineal.estimators.predictions import log_probabilities, probabilities
+from lineal.progress import Advance
 
 _USUAL_BATCH = 200
 # With fewer rows than this, a tenth of them is too few to judge by.
@@ -115,7 +117,7 @@ class _MLP(Descent, BaseEstimator):
         named: dict[int | str, int] = {"auto": _USUAL_BATCH, "full": n_rows}
         return int(named.get(self.batch_size, self.batch_size))
 
-    def _train(self, job: Job, advance: Callable[[int, int], None]) -> History:
+    def _train(self, job: Job, advance: Advance) -> tuple[History, str | None]:
         y = job.y.reshape(len(job.y), -1)
         settings = self._settings(job, y.shape[1])
         trained, history = backpropagation.train(
@@ -125,17 +127,17 @@ class _MLP(Descent, BaseEstimator):
         coefs, intercepts = zip(*self.state_.pop("layers"), strict=True)
         self.coefs_, self.intercepts_ = list(coefs), list(intercepts)
         self.n_layers_, self.n_outputs_ = len(settings.widths), settings.widths[-1]
-        return history
+        return history, self._unfinished(history)
 
     def _settings(self, job: Job, n_targets: int) -> NetworkSettings:
         loss, hidden = self._row_loss(), np.atleast_1d(self.hidden_layer_sizes).tolist()
-        optimiser: Optimiser = Adam(self.beta_1, self.beta_2, self.epsilon)
+        optimiser: Optimiser = Adam(float(self.beta_1), float(self.beta_2), float(self.epsilon))
         if self.solver == "sgd":
-            optimiser = Momentum(self.momentum, bool(self.nesterovs_momentum))
+            optimiser = Momentum(float(self.momentum), bool(self.nesterovs_momentum))
         return NetworkSettings(
             loss=loss,
             widths=[job.X.shape[1], *hidden, n_targets * loss.outputs],
-            activation=self.activation,
+            activation=ACTIVATIONS.index(self.activation),
             alpha=float(self.alpha),
             standardize=bool(self.standardize),
             optimiser=optimiser,
@@ -174,7 +176,7 @@ class _MLP(Descent, BaseEstimator):
             X = X.astype(np.float64)
         layers = list(map(Layer, self.coefs_, self.intercepts_))
         try:
-            z = network.predict(X, layers, ACTIVATIONS[self.activation])
+            z = network.predict(X, layers, ACTIVATIONS.index(self.activation))
         except UnusableValues:
             refuse_values(self, X)
         return z[:, 0] if z.shape[1] == 1 else z

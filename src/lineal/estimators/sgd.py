@@ -11,7 +11,8 @@ from sklearn.utils.metaestimators import available_if
 
 from lineal.engine.arrays import Floats
 from lineal.engine.losses import Hinge, Huber, Logistic, Mistake, SignedSquared, Softmax, Squared
-from lineal.engine.matrices.scaling import RunningMoments, tidy
+from lineal.engine.matrices.running_moments import RunningMoments
+from lineal.engine.matrices.scaling import tidy
 from lineal.engine.solvers.descent import neuron
 from lineal.engine.solvers.descent.baseline import loses_to_constant
 from lineal.engine.solvers.descent.batch_loss import RowLoss
@@ -38,6 +39,7 @@ from lineal.estimators.predictions import (
     log_probabilities,
     probabilities,
 )
+from lineal.progress import Advance
 
 # As a share of a constant prediction's loss. The noise of the last steps stays below this.
 _CLEARLY_SHORT = 0.02
@@ -97,8 +99,8 @@ class _SGD(Descent):
         raise NotImplementedError
 
     def _train(
-        self, job: Job, advance: Callable[[int, int], None], start: tuple[Any, Any] = (None, None)
-    ) -> History:
+        self, job: Job, advance: Advance, start: tuple[Any, Any] = (None, None)
+    ) -> tuple[History, str | None]:
         if self.learning_rate == "auto" and self.eta0 is not None:
             message = "learning_rate='auto' ignores eta0. Name a schedule, such as 'constant'."
             warnings.warn(message, stacklevel=4)
@@ -111,7 +113,7 @@ class _SGD(Descent):
         coef, self.intercept_ = self.state_.pop("coef"), self.state_.pop("intercept")
         self.coef_ = coef if hasattr(self, "classes_") else coef[0]
         self.t_ = float(trained.clock.steps + 1)
-        return history
+        return history, None if job.streaming else self._fault(job, settings, trained, history)
 
     def _settings(self, job: Job) -> Settings:
         l1_ratio = {"l1": 1.0, "elasticnet": self.l1_ratio}.get(self.penalty or "", 0.0)
@@ -140,39 +142,38 @@ class _SGD(Descent):
 
     def _neuron(self, job: Job, outputs: int, coef: Any = None, intercept: Any = None) -> Neuron:
         """Where to start. A stream keeps its clock and statistics as well as its weights."""
-        earlier = Neuron(np.zeros((outputs, job.X.shape[1])), np.zeros(outputs))
+        shape = outputs, job.X.shape[1]
+        start = Neuron(np.zeros(shape), np.zeros(outputs))
         if self.__sklearn_is_fitted__():
-            fitted = self._fitted_neuron()
-            earlier = fitted if job.streaming else Neuron(fitted.coef, fitted.intercept)
-        coef = earlier.coef if coef is None else coef
-        intercept = earlier.intercept if intercept is None else intercept
-        return earlier._replace(
-            coef=_starting("coef_init", coef, (outputs, job.X.shape[1])),
-            intercept=_starting("intercept_init", intercept, (outputs,)),
-        )
+            coef = self.coef_ if coef is None else coef
+            intercept = self.intercept_ if intercept is None else intercept
+            start = self._carried(start) if job.streaming else start
+        if coef is not None:
+            start = start._replace(coef=_starting("coef_init", coef, shape))
+        if intercept is not None:
+            start = start._replace(intercept=_starting("intercept_init", intercept, (outputs,)))
+        return start
 
-    def _fitted_neuron(self) -> Neuron:
+    def _carried(self, start: Neuron) -> Neuron:
         state = self.state_ | {"clock": Clock(**self.state_["clock"])}
         if "moments" in state:
             state["moments"] = RunningMoments(**state["moments"])
-        return Neuron(np.atleast_2d(self.coef_), self.intercept_, **state)
+        return start._replace(**state)
 
-    def _complaint(self, job: Job, history: History) -> str | None:
-        settings = self._settings(job)
-        fitted = self._fitted_neuron()
+    def _fault(self, job: Job, settings: Settings, fitted: Neuron, history: History) -> str | None:
         if loses_to_constant(fitted, job.X, job.y, job.weight, settings):
             return f"The fit ended worse than a constant prediction. {self._advice(job)}"
         # Only "auto" promises the optimum, and early stopping gives it up on purpose.
         promised = settings.schedule is None and history.stopped and len(job.parts) == 1
         if promised and self.tol is not None and not isinstance(settings.loss, Mistake):
             short = shortfall(fitted, job.X, job.y, job.weight, settings)
-            if short > max(_CLEARLY_SHORT, self.n_iter_ * self.tol):
+            if short > max(_CLEARLY_SHORT, len(history.training) * self.tol):
                 return (
                     f"Descent stalled above the optimum, by at least {short:.0%} of a constant "
                     "prediction's loss, as it can on strongly correlated columns. Use an exact "
                     "estimator, such as ElasticNet or LogisticRegression."
                 )
-        return super()._complaint(job, history)
+        return self._unfinished(history)
 
     def _advice(self, job: Job) -> str:
         if self.learning_rate == "auto":
@@ -260,13 +261,13 @@ class Perceptron(_SGDClassifier):
         """Whether the last epoch made no mistake."""
         return self.history_["train"][-1] == 0
 
-    def _complaint(self, job: Job, history: History) -> str | None:
-        if self.separated_ or history.stopped:
+    def _fault(self, job: Job, settings: Settings, fitted: Neuron, history: History) -> str | None:
+        if history.training[-1] == 0 or history.stopped:
             return None
         return (
-            f"The perceptron could not separate the classes: epoch {self.n_iter_} still made "
-            f"{history.training[-1]:.2g} mistakes a row. They may not be linearly separable. Try "
-            "LogisticRegression or MLPClassifier, or raise max_iter."
+            f"The perceptron could not separate the classes: epoch {len(history.training)} still "
+            f"made {history.training[-1]:.2g} mistakes a row. They may not be linearly separable. "
+            "Try LogisticRegression or MLPClassifier, or raise max_iter."
         )
 
 

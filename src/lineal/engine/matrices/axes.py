@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from lineal.engine.arrays import Floats
+from lineal.engine.arrays import Floats, Reals
 from lineal.engine.matrices.batches import entries_per_row
 from lineal.engine.matrices.dense import Dense
-from lineal.engine.matrices.scaling import Reals, RunningMoments, Stored, inverse_root
+from lineal.engine.matrices.running_moments import RunningMoments
+from lineal.engine.matrices.scaling import Stored, inverse_root
 
 # Rotating costs columns² for each row, and fills in the zeros of sparse rows.
 _MOST_COLUMNS, _MOST_COLUMNS_PER_ENTRY = 512, 16

@@ -3,28 +3,31 @@
 A batch is the rows `order[start:stop]`. Every kind offers the same three methods:
 
 - `predict` writes z[k, r], output k of a linear model on the batch's row r;
-- `add_to` adds factor * Σ slopes[k, r] * (row r) to the weights of each output k;
+- `add_to` adds factor * Σ slopes[k, r] * (row r) to the weights of each output k. It returns the
+  next row's product with the new weights, or `UNFORESEEN` if that would take a pass of its own;
 - `squared_norm` is that of the batch's row r.
 
-The last two follow `predict` on the same batch. Weights are one flat array, in the order that
-`weight_order` names.
+The last two follow `predict` on the same batch, unless it was foreseen. Weights are one flat array,
+in the order that `weight_order` names, and padded with zeros to a whole number of vectors.
 """
 
-from collections.abc import Callable
+import math
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lineal.engine.arrays import Floats, Indices
+from lineal.engine.arrays import Floats, Indices, Reals
+from lineal.engine.hints import prefetch_line, rounded_for
 from lineal.engine.intrinsics import prefetch
-from lineal.engine.jit import flat_kernel, inlined, inlined_methods
+from lineal.engine.jit import inlined, inlined_methods
 from lineal.engine.matrices.scaling import Scaling, Stored, row_major, scaled_sparse, tidy
 from lineal.engine.matrices.sparse import Sparse
+from lineal.engine.simd import LANES, item, load, load64, store, total, zeros
 
+UNFORESEEN = math.nan
 # Shuffled rows wait on memory, so each is requested this many rows before its turn.
-_ROWS_AHEAD = 4
-# Further into a row, the processor has seen the pattern and fetches ahead by itself.
+_ROWS_AHEAD, _SLOW_ROWS_AHEAD = 24, 4
+# In a longer row, requests run this far ahead of the work instead.
 _ENTRIES_AHEAD = 256
 
 # Coefficients, a factor on all of them, and an intercept for each output.
@@ -32,47 +35,105 @@ Linear = tuple[Floats, float, Floats]
 
 
 @inlined_methods
-class DenseBatches(NamedTuple):
-    """Rows are scaled into `batch` as they are read, so X is never copied.
+class DenseRows(NamedTuple):
+    """Batches of one row, for one output. Rows are scaled as they are read, so X is never copied.
 
-    If the scaling changes nothing, `in_place` skips even that.
+    A step would wait for the last one's weights to be written and read back. But
+    x' · (w + move * x) is x' · w + move * (x' · x), and neither product needs `move`.
     """
 
-    values: NDArray[Any]
+    values: Reals
     shift: Floats
     scale: Floats
-    batch: NDArray[Any]
-    in_place: bool
+    is_identity: bool
 
-    def load(self, order: Indices, start: int, stop: int) -> None:
+    def scaled(self, i: int, j: int, count: int) -> Any:
+        """A vector of row i, from column j on."""
+        x = load64(self.values, i * len(self.scale) + j, count)
+        if self.is_identity:
+            return x
+        return (x - load(self.shift, j, count)) * load(self.scale, j, count)
+
+    def write_scaled(self, order: Indices, start: int, stop: int, part: slice, out: Reals) -> None:
+        """Write that part of each row, one after another."""
+        first, width = part.start, part.stop - part.start
         for r in range(stop - start):
-            width = len(self.scale)
-            prefetch(self.values, upcoming(order, start + r) * width, min(width, _ENTRIES_AHEAD))
-            if not self.in_place:
-                row, scaled = self.values[order[start + r]], self.batch[r]
-                for j in range(len(row)):
-                    scaled[j] = (row[j] - self.shift[j]) * self.scale[j]
+            i = row_at(order, start + r)
+            wanted = row_at(order, start + r + _SLOW_ROWS_AHEAD) * len(self.scale) + first
+            for j in range(0, width, LANES):
+                prefetch_line(self.values, wanted + j)
+                x = self.scaled(i, first + j, width - j)
+                store(out, r * width + j, width - j, rounded_for(out, x))
+            prefetch_line(self.values, wanted + width - 1)
 
     def predict(self, order: Indices, start: int, stop: int, model: Linear, z: Floats) -> None:
-        coef, factor, intercept = model
-        self.load(order, start, stop)
-        for k in range(len(z)):
-            own = coef[k * len(self.scale) :]
-            for r in range(stop - start):
-                row = self.values[order[start + r]] if self.in_place else self.batch[r]
-                z[k, r] = factor * _dot(row, own) + intercept[k]
+        (coef, factor, intercept), i = model, row_at(order, start)
+        products = zeros(coef)
+        for j in range(0, len(coef), LANES):
+            products += self.scaled(i, j, len(self.scale) - j) * load(coef, j, LANES)
+        z[0, 0] = factor * total(products) + intercept[0]
 
     def add_to(
         self, order: Indices, start: int, stop: int, slopes: Floats, factor: float, coef: Floats
-    ) -> None:
-        for k in range(len(slopes)):
-            own = coef[k * len(self.scale) :]
-            for r in range(stop - start):
-                row = self.values[order[start + r]] if self.in_place else self.batch[r]
-                _add_multiple(factor * slopes[k, r], row, own)
+    ) -> float:
+        rows, move = (row_at(order, start), row_at(order, stop)), factor * slopes[0, 0]
+        if move == 0 and len(self.scale) > _ENTRIES_AHEAD:  # Only a long row repays the test.
+            return UNFORESEEN
+        wanted, last = upcoming(order, stop) * len(self.scale), (len(self.scale) - 1) & -LANES
+        if len(self.scale) > _ENTRIES_AHEAD:
+            wanted = rows[1] * len(self.scale) + _ENTRIES_AHEAD
+        sums = zeros(coef), zeros(coef)
+        for j in range(0, last, LANES):
+            prefetch_line(self.values, wanted + j)
+            sums = self.move_vector(rows, j, LANES, move, coef, sums)
+        prefetch_line(self.values, wanted + last)
+        prefetch_line(self.values, wanted + len(self.scale) - 1)
+        products, overlap = self.move_vector(rows, last, len(self.scale) - last, move, coef, sums)
+        return float(total(products) + move * total(overlap))
+
+    def move_vector(
+        self, rows: tuple[int, int], j: int, count: int, move: float, coef: Floats, sums: Any
+    ) -> Any:
+        x, next_x = self.scaled(rows[0], j, count), self.scaled(rows[1], j, count)
+        w = load(coef, j, LANES)
+        store(coef, j, LANES, w + move * x)
+        return sums[0] + next_x * w, sums[1] + next_x * x
 
     def squared_norm(self, order: Indices, start: int, r: int) -> float:
-        row = self.values[order[start + r]] if self.in_place else self.batch[r]
+        i, squares = row_at(order, start), zeros(self.scale)
+        for j in range(0, len(self.scale), LANES):
+            x = self.scaled(i, j, len(self.scale) - j)
+            squares += x * x
+        return float(total(squares))
+
+
+@inlined_methods
+class DenseBatches(NamedTuple):
+    """Several rows or outputs at a time. The rows are scaled once, into `batch`."""
+
+    rows: DenseRows
+    batch: Floats
+
+    def predict(self, order: Indices, start: int, stop: int, model: Linear, z: Floats) -> None:
+        (coef, factor, intercept), width = model, len(self.rows.scale)
+        self.rows.write_scaled(order, start, stop, slice(0, width), self.batch)
+        for k in range(len(z)):
+            for r in range(stop - start):
+                row = self.batch[r * width : (r + 1) * width]
+                z[k, r] = factor * _dot(row, coef[k * width :]) + intercept[k]
+
+    def add_to(
+        self, order: Indices, start: int, stop: int, slopes: Floats, factor: float, coef: Floats
+    ) -> float:
+        width = len(self.rows.scale)
+        for k in range(len(slopes)):
+            for r in range(stop - start):
+                row = self.batch[r * width : (r + 1) * width]
+                _add_multiple(factor * slopes[k, r], row, coef[k * width :])
+        return UNFORESEEN
+
+    def squared_norm(self, order: Indices, start: int, r: int) -> float:
+        row = self.batch[r * len(self.rows.scale) : (r + 1) * len(self.rows.scale)]
         return _dot(row, row)
 
 
@@ -95,11 +156,12 @@ class DenseWhole(NamedTuple):
 
     def add_to(
         self, order: Indices, start: int, stop: int, slopes: Floats, factor: float, coef: Floats
-    ) -> None:
+    ) -> float:
         width = len(self.columns)
         for j in range(width):
             for k in range(len(slopes)):
                 coef[k * width + j] += factor * _dot(self.columns[j], slopes[k])
+        return UNFORESEEN
 
     def squared_norm(self, order: Indices, start: int, r: int) -> float:
         return float(self.squared_norms[r])
@@ -114,21 +176,40 @@ class SparseBatches(NamedTuple):
     values: Floats
     outputs: Floats
 
-    def request(self, i: int) -> None:
-        first = np.int64(self.starts[i])
-        count = min(np.int64(self.starts[i + 1]) - first, _ENTRIES_AHEAD)
-        prefetch(self.values, first, count)
-        prefetch(self.columns, first, count)
+    def row_times(self, i: int, coef: Floats, wanted: int) -> float:
+        """Row i's product with `coef`, while asking for the entries from `wanted` on."""
+        first, end = self.first_entry(i), self.first_entry(i + 1)
+        a = b = c = d = 0.0
+        while first + 8 <= end:
+            prefetch_line(self.values, wanted)
+            prefetch_line(self.columns, wanted)
+            a += self.term(first, coef) + self.term(first + 4, coef)
+            b += self.term(first + 1, coef) + self.term(first + 5, coef)
+            c += self.term(first + 2, coef) + self.term(first + 6, coef)
+            d += self.term(first + 3, coef) + self.term(first + 7, coef)
+            first, wanted = first + 8, wanted + 8
+        for more in range(0, 24, 8):
+            prefetch_line(self.values, wanted + more)
+            prefetch_line(self.columns, wanted + more)
+        while first < end:
+            a += self.term(first, coef)
+            first += 1
+        return a + b + c + d
+
+    def term(self, entry: int, coef: Floats) -> float:
+        return float(item(self.values, entry) * coef[item(self.columns, entry)])
+
+    def first_entry(self, i: int) -> int:
+        return int(np.int64(item(self.starts, i)))  # Unsigned and signed would add up to a float.
 
     def predict(self, order: Indices, start: int, stop: int, model: Linear, z: Floats) -> None:
         (starts, columns, values, sums), (coef, factor, intercept) = self, model
         for r in range(stop - start):
-            i = order[start + r]
+            i = row_at(order, start + r)
+            prefetch_line(starts, upcoming(order, start + r))
+            wanted = self.first_entry(row_at(order, start + r + _SLOW_ROWS_AHEAD))
             if len(z) == 1:
-                total = 0.0
-                for e in range(starts[i], starts[i + 1]):
-                    total += values[e] * coef[columns[e]]
-                z[0, r] = factor * total + intercept[0]
+                z[0, r] = factor * self.row_times(i, coef, wanted) + intercept[0]
             else:
                 for k in range(len(sums)):
                     sums[k] = 0.0
@@ -137,13 +218,13 @@ class SparseBatches(NamedTuple):
                     _add_multiple(values[e], coef[first : first + len(sums)], sums)
                 for k in range(len(sums)):
                     z[k, r] = factor * sums[k] + intercept[k]
-            # Only now, or this row's weights would queue behind these requests.
-            prefetch(starts, upcoming(order, start + r + _ROWS_AHEAD), 2)
-            self.request(upcoming(order, start + r))
+                count = self.first_entry(i + 1) - self.first_entry(i)
+                prefetch(values, wanted, count)
+                prefetch(columns, wanted, count)
 
     def add_to(
         self, order: Indices, start: int, stop: int, slopes: Floats, factor: float, coef: Floats
-    ) -> None:
+    ) -> float:
         starts, columns, values, moves = self
         for r in range(stop - start):
             i, move = order[start + r], factor * slopes[0, r]
@@ -155,6 +236,7 @@ class SparseBatches(NamedTuple):
             elif move != 0:
                 for e in range(starts[i], starts[i + 1]):
                     coef[columns[e]] += move * values[e]
+        return UNFORESEEN
 
     def squared_norm(self, order: Indices, start: int, r: int) -> float:
         i = order[start + r]
@@ -162,7 +244,7 @@ class SparseBatches(NamedTuple):
         return _dot(row, row)
 
 
-Batches = DenseBatches | DenseWhole | SparseBatches
+Batches = DenseRows | DenseBatches | DenseWhole | SparseBatches
 
 
 def batches(
@@ -172,26 +254,11 @@ def batches(
     if isinstance(X, Sparse):
         return [SparseBatches(*scaled_sparse(X, scaling).arrays, np.empty(outputs))] * len(parts)
     if size is not None:
-        values = row_major(X)
-        room = np.empty((min(size, len(values)), values.shape[1]), values.dtype)
-        return [DenseBatches(values, *scaling, room, scaling.is_identity)] * len(parts)
+        rows = DenseRows(row_major(X), *scaling)
+        if size == outputs == 1:
+            return [rows] * len(parts)
+        return [DenseBatches(rows, np.empty(min(size, X.shape[0]) * X.shape[1]))] * len(parts)
     return [_whole(X.values if len(parts) == 1 else X.values[rows], scaling) for rows in parts]
-
-
-def row_reader(X: Stored, scaling: Scaling, size: int) -> tuple[Callable[[Indices], Any], Any]:
-    """For callers outside kernels: a function from rows to their scaled matrix, and its dtype."""
-    if isinstance(X, Sparse):
-        return scaled_sparse(X, scaling).to_scipy().__getitem__, np.float64
-    values = row_major(X)
-    room = np.empty((min(size, len(values)), values.shape[1]), values.dtype)
-
-    reader = DenseBatches(values, *scaling, room, in_place=False)
-
-    def read(rows: Indices) -> NDArray[Any]:
-        _load(reader, rows)
-        return room[: len(rows)]
-
-    return read, values.dtype
 
 
 def entries_per_row(X: Stored) -> float:
@@ -208,29 +275,30 @@ def weight_order(X: Stored) -> Literal["C", "F"]:
     return "F" if isinstance(X, Sparse) else "C"
 
 
-def _whole(values: NDArray[Any], scaling: Scaling) -> DenseWhole:
+def _whole(values: Reals, scaling: Scaling) -> DenseWhole:
     columns = np.subtract(values.T, scaling.shift[:, None], dtype=np.float64, order="C")
     columns *= scaling.scale[:, None]
     return DenseWhole(columns, np.einsum("jr,jr->r", columns, columns))
 
 
-@flat_kernel
-def _load(X: DenseBatches, rows: Indices) -> None:
-    X.load(rows, 0, len(rows))
-
-
 @inlined
 def upcoming(order: Indices, position: int) -> int:
     """The row to request from memory while working at `position`."""
-    return int(order[min(position + _ROWS_AHEAD, len(order) - 1)])
+    return row_at(order, position + _ROWS_AHEAD)
+
+
+@inlined
+def row_at(order: Indices, position: int) -> int:
+    """The last row stands for any past the end."""
+    return int(item(order, min(position, len(order) - 1)))
 
 
 @inlined
 def _dot(short: Floats, long: Floats) -> float:
-    total = 0.0
+    products = 0.0
     for j in range(len(short)):
-        total += short[j] * long[j]
-    return total
+        products += short[j] * long[j]
+    return products
 
 
 @inlined

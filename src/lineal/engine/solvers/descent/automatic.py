@@ -13,7 +13,8 @@ import numpy as np
 
 from lineal.engine.arrays import Floats
 from lineal.engine.losses import Hinge, Huber, Logistic, Mistake, Softmax, Squared
-from lineal.engine.matrices.scaling import RunningMoments, Scaling, Stored, inverse_root
+from lineal.engine.matrices.running_moments import RunningMoments
+from lineal.engine.matrices.scaling import Scaling, Stored, inverse_root
 from lineal.engine.solvers.descent.baseline import best_constant, loss_of, typical_distance
 from lineal.engine.solvers.descent.batch_loss import RowLoss
 from lineal.engine.solvers.descent.records import Neuron, Settings
@@ -121,7 +122,7 @@ def _after_jump(
 def _top_eigenvalue(X: Stored, shape: Geometry) -> float:
     """By power iteration on a sample of rows, which errs on the high and safe side."""
     rows = X.take_rows(np.arange(0, X.shape[0], math.ceil(X.shape[0] / _SAMPLE_ROWS)))
-    shift, scale = shape.scaling
+    shift, scale, _ = shape.scaling
     rows = (rows.shifted(shift) if shift.any() else rows).loaded()
     # Any start will do that no pattern of signs among the columns is likely to cancel.
     direction: Floats = np.cos(np.arange(len(scale)) ** 2.0)[:, None] + 0.5

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lineal.engine.arrays import EPSILON, Floats, Indices
+from lineal.engine.arrays import EPSILON, Floats
 from lineal.engine.losses import Huber, Logistic, SignedSquared, Softmax, Squared
 from lineal.engine.matrices.rows import product
 from lineal.engine.matrices.scaling import Stored
@@ -56,26 +56,25 @@ def loses_to_constant(
     neuron: Neuron, X: Stored, y: Floats, weight: Floats, settings: Settings
 ) -> bool:
     """Whether a constant does clearly better. Without an intercept, the constant is 0."""
-    loss = settings.loss
-    z = best_constant(loss, y, weight) if settings.fit_intercept else np.zeros(loss.outputs)
     # A sample clears nearly every fit, and spares it a pass over all the rows.
-    trials: list[slice | Indices] = [slice(0, len(y))]
+    trials = [(X, y, weight)]
     if len(y) > 4 * _SAMPLE_ROWS:
-        trials.insert(0, np.arange(0, len(y), len(y) // _SAMPLE_ROWS))
-    for rows in trials:
-        some_y, some_weight = y[rows], weight[rows]
-        if some_weight.any():
-            constant = _loss_of_constant(z, some_y, some_weight, loss)
-            own = loss_of(neuron, X.take_rows(rows), some_y, some_weight, loss)
-            if own <= _CLEARLY * constant:
-                return False
-    return True
+        rows = np.arange(0, len(y), len(y) // _SAMPLE_ROWS)
+        if weight[rows].any():
+            trials.insert(0, (X.take_rows(rows), y[rows], weight[rows]))
+    return all(_loses(neuron, *trial, settings) for trial in trials)
 
 
 def typical_distance(y: Floats, centre: float) -> float:
     """The median distance from `centre`, among the values that differ from it."""
     distances = np.abs(y[y != centre] - centre)
     return float(np.median(distances)) if len(distances) else 0.0
+
+
+def _loses(neuron: Neuron, X: Stored, y: Floats, weight: Floats, settings: Settings) -> bool:
+    loss = settings.loss
+    z = best_constant(loss, y, weight) if settings.fit_intercept else np.zeros(loss.outputs)
+    return loss_of(neuron, X, y, weight, loss) > _CLEARLY * _loss_of_constant(z, y, weight, loss)
 
 
 def _class_totals(loss: RowLoss, y: Floats, weight: Floats) -> Floats:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineal.engine.arrays import Floats, read_only
+from lineal.engine.arrays import Floats
 from lineal.engine.jit import flat_kernel, inlined_methods
 from lineal.engine.losses import Hinge, Huber, Logistic, Mistake, SignedSquared, Softmax, Squared
 
@@ -59,7 +59,8 @@ def loss_and_slopes(loss: RowLoss, y: Floats, weight: Floats, z: Floats) -> tupl
     """`differentiate`, for callers outside kernels."""
     z = np.array(z, dtype=np.float64, order="C")
     slopes = np.empty(z.shape)
-    return _differentiate(over_batch(loss), read_only(y), read_only(weight), z, slopes), slopes
+    # Writable, as inside the trainers, so that the loss is compiled once.
+    return _differentiate(over_batch(loss), y.copy(), weight.copy(), z, slopes), slopes
 
 
 def mean_loss(loss: RowLoss, y: Floats, weight: Floats, z: Floats) -> float:

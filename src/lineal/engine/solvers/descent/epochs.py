@@ -3,14 +3,14 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from lineal.engine.arrays import Floats, Indices
-from lineal.engine.intrinsics import prefetch, with_known_shape
-from lineal.engine.jit import flat_kernel, inlined, inlined_methods
-from lineal.engine.matrices.batches import Batches, Linear, upcoming
+from lineal.engine.hints import prefetch_line, scratch
+from lineal.engine.jit import exact_inlined, flat_kernel, inlined, inlined_methods
+from lineal.engine.matrices.batches import UNFORESEEN, Batches, row_at, upcoming
+from lineal.engine.simd import item
 from lineal.engine.solvers.descent.batch_loss import BatchLoss
 from lineal.engine.solvers.descent.schedules import Schedule
+from lineal.engine.solvers.descent.shuffling import shuffle
 from lineal.engine.solvers.descent.stopping import Plateau, Stopping
 from lineal.engine.solvers.descent.weights import Weights
 
@@ -78,12 +78,13 @@ class Clock(NamedTuple):
 
 
 class Record(NamedTuple):
-    """Each epoch's losses, the weights just validated, and the best of those so far."""
+    """Each epoch's losses, the weights just validated, the best of those, and room to shuffle."""
 
     training: Floats
     validation: Floats
     latest: Floats
     best: Floats
+    draws: Indices
 
 
 @flat_kernel
@@ -100,7 +101,7 @@ def run_epochs(
     """Train until `record` is full, the loss stops falling or is not finite. Count the epochs."""
     for epoch in range(len(record.training)):
         if recipe.shuffle:
-            _shuffle(training.order, recipe.seed, clock.steps)
+            shuffle(training.order, recipe.seed, clock.steps, record.draws)
         mean, clock = _train(loss, training, weights, recipe, clock, plateau.factor)
         record.training[epoch] = mean
         if len(record.best) == 0:
@@ -125,16 +126,21 @@ def _train(
 ) -> tuple[float, Clock]:
     """One epoch. Its loss is the mean over rows, each taken just before its own step."""
     X, order = rows.X, rows.order
-    z, slopes = _room(rows)
+    shape = rows.outputs.known(), rows.batch.known()
+    z, slopes = scratch(rows.z, shape), scratch(rows.slopes, shape)
     coef, intercept = weights.values[: weights.n_coef], weights.values[weights.n_coef :]
     steps, averaged, distance = clock
     n_rows, batch = len(order), slopes.shape[1]
-    total, shrink, shrink_sum = 0.0, 1.0, 0.0
+    total, shrink, shrink_sum, foreseen = 0.0, 1.0, 0.0, UNFORESEEN
     settled_at, until_settling = distance, recipe.settle_every
     for start in range(0, n_rows, batch):
         size = 1 if batch == 1 else min(batch, n_rows - start)
         stop = start + size
-        total += _forward(loss, rows, start, stop, (coef, shrink, intercept))
+        if math.isnan(foreseen):
+            X.predict(order, start, stop, (coef, shrink, intercept), z)
+        else:
+            z[0, 0] = shrink * foreseen + intercept[0]
+        total += _judge(loss, rows, start, stop, z, slopes)
         step = factor * recipe.schedule.step_size(steps)
         per_row = step / size
         if recipe.schedule.curvature_bound > 0:
@@ -148,7 +154,7 @@ def _train(
         if not _LEAST_SHRINK < abs(shrink) <= 1:
             weights.fold(shrink, shrink_sum)
             shrink, shrink_sum = 1.0, 0.0
-        X.add_to(order, start, stop, slopes, -per_row / shrink, coef)
+        foreseen = X.add_to(order, start, stop, slopes, _ratio(-per_row, shrink), coef)
         if shrink_sum != 0:
             X.add_to(order, start, stop, slopes, shrink_sum * per_row / shrink, weights.sums)
         if recipe.fit_intercept:
@@ -158,7 +164,7 @@ def _train(
         until_settling -= size
         if recipe.settle_every > 0 and (until_settling <= 0 or stop == n_rows):
             weights.fold(shrink, shrink_sum)
-            shrink, shrink_sum = 1.0, 0.0
+            shrink, shrink_sum, foreseen = 1.0, 0.0, UNFORESEEN
             weights.settle(distance - settled_at, distance)
             settled_at, until_settling = distance, recipe.settle_every
         if 0 < recipe.average_from <= steps:
@@ -174,35 +180,38 @@ def _train(
 @inlined
 def _validate(loss: BatchLoss, rows: Sample, model: Floats, n_coef: int) -> float:
     total, n_rows, batch = 0.0, len(rows.order), rows.batch.known()
+    shape = rows.outputs.known(), batch
+    z, slopes = scratch(rows.z, shape), scratch(rows.slopes, shape)
     for start in range(0, n_rows, batch):
         stop = start + (1 if batch == 1 else min(batch, n_rows - start))
-        total += _forward(loss, rows, start, stop, (model[:n_coef], 1.0, model[n_coef:]))
+        rows.X.predict(rows.order, start, stop, (model[:n_coef], 1.0, model[n_coef:]), z)
+        total += _judge(loss, rows, start, stop, z, slopes)
     return total / rows.total_weight
 
 
 @inlined
-def _forward(loss: BatchLoss, rows: Sample, start: int, stop: int, model: Linear) -> float:
-    """Write the batch's outputs and slopes, and return its summed loss."""
-    (z, slopes), order = _room(rows), rows.order
-    if stop - start < len(order):
-        _gather(rows.y, order, start, stop, rows.batch_y)
+def _judge(
+    loss: BatchLoss, rows: Sample, start: int, stop: int, z: Floats, slopes: Floats
+) -> float:
+    """Write the batch's slopes, and return its summed loss."""
+    if stop - start < len(rows.order):
+        _gather(rows.y, rows.order, start, stop, rows.batch_y)
         if len(rows.weight) > 0:
-            _gather(rows.weight, order, start, stop, rows.batch_weight)
-    rows.X.predict(order, start, stop, model, z)
+            _gather(rows.weight, rows.order, start, stop, rows.batch_weight)
     return loss.differentiate(stop - start, rows.batch_y, rows.batch_weight, z, slopes)
 
 
 @inlined
 def _gather(values: Floats, order: Indices, start: int, stop: int, out: Floats) -> None:
     for r in range(stop - start):
-        prefetch(values, upcoming(order, start + r), 1)
-        out[r] = values[order[start + r]]
+        prefetch_line(values, upcoming(order, start + r))
+        out[r] = item(values, row_at(order, start + r))
 
 
-@inlined
-def _room(rows: Sample) -> tuple[Floats, Floats]:
-    shape = rows.outputs.known(), rows.batch.known()
-    return with_known_shape(rows.z, shape), with_known_shape(rows.slopes, shape)
+@exact_inlined
+def _ratio(top: float, bottom: float) -> float:
+    """Left to itself, the compiler divides last, when the next step is waiting."""
+    return top / bottom
 
 
 @inlined
@@ -222,21 +231,3 @@ def _sum(values: Floats, size: int) -> float:
     for r in range(size):
         total += values[r]
     return total
-
-
-@inlined
-def _shuffle(order: Indices, seed: int, steps: int) -> None:
-    """Fisher and Yates's shuffle, drawing from SplitMix64 started at the seed and the step."""
-    state = _mix(_mix(np.uint64(seed)) + np.uint64(steps))
-    for i in range(len(order) - 1, 0, -1):
-        state += np.uint64(0x9E3779B97F4A7C15)
-        uniform = np.int64(_mix(state) >> np.uint64(11)) * 2.0**-53
-        j = int(uniform * (i + 1))
-        order[i], order[j] = order[j], order[i]
-
-
-@inlined
-def _mix(bits: np.uint64) -> np.uint64:
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))

@@ -1,160 +1,134 @@
-"""Stacked neurons: the forward pass, and the chain rule back through it."""
+"""Stacked neurons: their first weights, and their predictions."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lineal.engine import threads
-from lineal.engine.jit import kernel
-from lineal.engine.matrices.scaling import Reals, UnusableValues
+from lineal.engine.arrays import Floats, Indices, Reals
+from lineal.engine.jit import flat_kernel, inlined
+from lineal.engine.matrices.products import (
+    View,
+    fill_rows,
+    multiply,
+    multiply_sparse,
+    new_panel,
+    rows_of,
+    transposed,
+)
+from lineal.engine.matrices.scaling import UnusableValues
+from lineal.engine.matrices.sparse import Sparse
+from lineal.engine.matrices.sweep import Compressed
+from lineal.engine.solvers.descent.activations import ACTIVATIONS, IDENTITY, activate
 
-# Up to the first number of rows, BLAS's threads do better than ours on pieces of the second.
-_ROWS_AT_ONCE, _ROWS_PER_PIECE = 8192, 1024
+# The hidden outputs of a piece of this many rows stay in cache.
+_ROWS_PER_PIECE = 1024
+# Fewer multiply-adds than this do not repay waking other threads.
+_LEAST_WORK_TO_SHARE = 10_000_000
 
 
 class Layer(NamedTuple):
     """z = inputs @ coef + intercept."""
 
-    coef: Reals
-    intercept: Reals
+    coef: Floats
+    intercept: Floats
 
 
-class Activation(NamedTuple):
-    """Both work in place: `apply` adds the intercept and activates, and `chain` takes a gradient
-    back through that, given its output.
-    """
-
-    apply: Callable[[Reals, Reals], None]
-    chain: Callable[[Reals, Reals], None]
-
-
-def _identity(z: Reals, intercept: Reals) -> None:
-    z += intercept
-
-
-def _tanh(z: Reals, intercept: Reals) -> None:
-    z += intercept
-    np.tanh(z, out=z)
-
-
-def _logistic(z: Reals, intercept: Reals) -> None:
-    np.exp(np.subtract(-intercept, z, out=z), out=z)  # An overflow rightly ends as 0.
-    z += 1
-    np.reciprocal(z, out=z)
-
-
-@kernel
-def _relu(z: Reals, intercept: Reals) -> None:
-    for r in range(len(z)):
-        for j in range(len(intercept)):
-            total = z[r, j] + intercept[j]
-            z[r, j] = 0 if total < 0 else total
-
-
-@kernel
-def _chain_relu(output: Reals, gradient: Reals) -> None:
-    for i in range(len(gradient)):
-        gradient[i] = gradient[i] if output[i] > 0 else 0
-
-
-@kernel
-def _chain_logistic(output: Reals, gradient: Reals) -> None:
-    for i in range(len(gradient)):
-        gradient[i] *= output[i] - output[i] * output[i]
-
-
-@kernel
-def _chain_tanh(output: Reals, gradient: Reals) -> None:
-    for i in range(len(gradient)):
-        gradient[i] -= gradient[i] * output[i] * output[i]
-
-
-ACTIVATIONS = {
-    "identity": Activation(_identity, lambda output, gradient: None),
-    "logistic": Activation(_logistic, _chain_logistic),
-    "tanh": Activation(_tanh, _chain_tanh),
-    "relu": Activation(_relu, _chain_relu),
-}
-
-
-def layers_in(flat: Reals, widths: Sequence[int]) -> list[Layer]:
-    """Views of one array that holds every coefficient and then every intercept."""
-    layers, start, first_intercept = [], 0, len(flat) - sum(widths[1:])
-    for inputs, outputs in pairwise(widths):
-        coef = flat[start : start + inputs * outputs].reshape(inputs, outputs)
-        layers.append(Layer(coef, flat[first_intercept : first_intercept + outputs]))
-        start, first_intercept = start + coef.size, first_intercept + outputs
-    return layers
-
-
-def flatten(layers: Sequence[Layer], dtype: Any) -> Reals:
-    """The inverse of `layers_in`."""
-    coefs, intercepts = zip(*layers, strict=True)
-    return np.concatenate([*(coef.ravel() for coef in coefs), *intercepts], dtype=dtype)
-
-
-def random_layers(widths: Sequence[int], activation: str, seed: int) -> list[Layer]:
+def random_layers(widths: Sequence[int], activation: int, seed: int) -> list[Layer]:
     """Glorot and Bengio's uniform start, with the constants that scikit-learn uses."""
     random, layers = np.random.default_rng(seed), []
     for inputs, outputs in pairwise(widths):
-        bound = np.sqrt((2 if activation == "logistic" else 6) / (inputs + outputs))
+        bound = np.sqrt((2 if ACTIVATIONS[activation] == "logistic" else 6) / (inputs + outputs))
         drawn = random.uniform(-bound, bound, (inputs + 1, outputs))
         layers.append(Layer(drawn[:-1], drawn[-1]))
     return layers
 
 
-def forward(X: Any, layers: Sequence[Layer], activation: Activation) -> list[Any]:
-    """The input, an array or a sparse matrix, then each hidden layer's output, then the last z."""
-    signals = [X]
-    for layer in layers:
-        z = np.ascontiguousarray(signals[-1] @ layer.coef)
-        (_identity if layer is layers[-1] else activation.apply)(z, layer.intercept)
-        signals.append(z)
-    return signals
+def predict(X: Any, layers: Sequence[Layer], activation: int) -> Reals:
+    """The last z, for an array or a sparse matrix. Dense float32 rows stay float32."""
+    X = X if isinstance(X, np.ndarray) else Sparse.from_scipy(X)
+    single = not isinstance(X, Sparse) and X.dtype == np.float32
+    dtype, n_rows = np.dtype(np.float32 if single else np.float64), X.shape[0]
+    weights = [(_flat(coef, dtype), _flat(intercept, dtype)) for coef, intercept in layers]
+    out = np.empty((n_rows, len(layers[-1].intercept)), dtype)
 
-
-def predict(X: Any, layers: Sequence[Layer], activation: Activation) -> Reals:
-    """The last z, in pieces whose hidden outputs stay in cache. float32 rows stay float32."""
-    if X.dtype == np.float32:
-        layers = [Layer(*(part.astype(np.float32) for part in layer)) for layer in layers]
-
-    def outputs(rows: Any) -> Reals:
-        with np.errstate(over="ignore", invalid="ignore"):
-            z: Reals = forward(rows, layers, activation)[-1]
-            # A saturating activation would hide an infinite input.
-            if not math.isfinite(rows.sum() if isinstance(rows, np.ndarray) else rows.data.sum()):
+    def fill(rows: slice) -> None:
+        signal, panel = X if isinstance(X, Sparse) else X[rows], new_panel(dtype)
+        for depth, (coef, intercept) in enumerate(weights, 1):
+            last = depth == len(weights)
+            z = out[rows] if last else np.empty((rows.stop - rows.start, len(intercept)), dtype)
+            layer = coef, intercept, IDENTITY if last else activation, z.ravel()
+            if isinstance(signal, Sparse):
+                usable = _sparse_layer(signal.arrays, np.arange(rows.start, rows.stop), *layer)
+            else:
+                by_columns = signal.strides[0] < signal.strides[1]
+                values = _flat(signal.T if by_columns else signal, dtype)
+                usable = _dense_layer(values, by_columns, *layer, panel)
+            if not usable:
                 raise UnusableValues
-        if not np.isfinite(z).all():
-            raise UnusableValues
-        return z
+            signal = z
 
-    if X.shape[0] <= _ROWS_AT_ONCE:
-        return outputs(X)
-    X = X if isinstance(X, np.ndarray) else X.tocsr()
-    starts = range(0, X.shape[0], _ROWS_PER_PIECE)
+    if (
+        n_rows <= _ROWS_PER_PIECE
+        and n_rows * sum(len(c) for c, _ in weights) < _LEAST_WORK_TO_SHARE
+    ):
+        fill(slice(0, n_rows))
+        return out
     with threads.using(None):
-        return np.vstack(threads.each(lambda i: outputs(X[i : i + _ROWS_PER_PIECE]), starts))
+        pieces = threads.count() * math.ceil(n_rows / (threads.count() * _ROWS_PER_PIECE))
+        size = math.ceil(n_rows / pieces)
+        threads.each(fill, [slice(i, min(i + size, n_rows)) for i in range(0, n_rows, size)])
+    return out
 
 
-def backward(
-    signals: list[Any],
-    slopes: Reals,
-    layers: Sequence[Layer],
-    activation: Activation,
-    gradients: Sequence[Layer],
-) -> None:
-    """Write the gradient of a loss whose `slopes` in the last z are given."""
-    ones = np.ones(len(slopes), dtype=slopes.dtype)
-    for depth in reversed(range(len(layers))):
-        inputs, gradient = signals[depth], gradients[depth]
-        if isinstance(inputs, np.ndarray):
-            np.dot(inputs.T, slopes, out=gradient.coef)
-        else:
-            gradient.coef[:] = inputs.T @ slopes
-        np.dot(ones, slopes, out=gradient.intercept)
-        if depth > 0:
-            slopes = np.dot(slopes, layers[depth].coef.T)
-            activation.chain(inputs.reshape(-1), slopes.reshape(-1))
+def _flat(values: Reals, dtype: Any) -> Reals:
+    """Writable, as in training, so that the product is compiled once."""
+    flat = np.ascontiguousarray(values, dtype).ravel()
+    return flat if flat.flags.writeable else flat.copy()
+
+
+@flat_kernel
+def _dense_layer(
+    X: Reals,
+    by_columns: bool,
+    coef: Reals,
+    intercept: Reals,
+    activation: int,
+    z: Reals,
+    panel: Reals,
+) -> bool:
+    b, out = _views(coef, len(intercept), z)
+    a = rows_of(X, 0, out.n_rows, b.n_rows)
+    if by_columns:
+        a = transposed(rows_of(X, 0, b.n_rows, out.n_rows))
+    fill_rows(out, intercept)
+    multiply(a, b, out, True, panel)
+    return _finish(activation, z)
+
+
+@flat_kernel
+def _sparse_layer(
+    X: Compressed, rows: Indices, coef: Reals, intercept: Reals, activation: int, z: Reals
+) -> bool:
+    b, out = _views(coef, len(intercept), z)
+    fill_rows(out, intercept)
+    multiply_sparse(X, rows, b, out, True)
+    return _finish(activation, z)
+
+
+@inlined
+def _views(coef: Reals, width: int, z: Reals) -> tuple[View, View]:
+    return rows_of(coef, 0, len(coef) // width, width), rows_of(z, 0, len(z) // width, width)
+
+
+@inlined
+def _finish(activation: int, z: Reals) -> bool:
+    """Say whether z is finite, before an activation that saturates can hide it."""
+    zero = nothing = z.dtype.type(0)
+    for i in range(len(z)):
+        nothing += zero * z[i]
+    activate(activation, z)
+    return bool(nothing == 0)

@@ -22,7 +22,10 @@ from lineal.engine.arrays import Floats, Indices, read_only
 from lineal.engine.losses import Mistake
 from lineal.engine.matrices.axes import needs_rotating, principal_axes
 from lineal.engine.matrices.batches import Batches, batches, entries_per_row, weight_order
-from lineal.engine.matrices.scaling import RunningMoments, Scaling, Stored, tidy
+from lineal.engine.matrices.products import aligned
+from lineal.engine.matrices.running_moments import RunningMoments
+from lineal.engine.matrices.scaling import Scaling, Stored, tidy
+from lineal.engine.simd import LANES
 from lineal.engine.solvers.descent import automatic
 from lineal.engine.solvers.descent.baseline import yardstick
 from lineal.engine.solvers.descent.batch_loss import over_batch
@@ -42,6 +45,7 @@ from lineal.engine.solvers.descent.records import (
     Settings,
     training_weight,
 )
+from lineal.engine.solvers.descent.shuffling import new_draws
 from lineal.engine.solvers.descent.stopping import Plateau
 from lineal.engine.solvers.descent.weights import Weights
 
@@ -51,7 +55,6 @@ _ENTRIES_PER_ROW = 30  # What a row costs besides its entries.
 _LEAST_ROWS_PER_SETTLING = 8
 
 
-@threads.using(1)  # Each step needs the one before, and idle BLAS threads would only spin.
 def train(
     X: Stored,
     y: Floats,
@@ -62,8 +65,20 @@ def train(
     advance: Callable[[int, int], None],
 ) -> tuple[Neuron, History]:
     """Train on the rows `parts[0]`, shuffled in place, validating on `parts[1]` if there is one."""
-    if settings.schedule is not None:
-        return _descend(X, y, weight, parts, neuron, settings, advance)
+    trainer = _descend_on_best_axes if settings.schedule is None else _descend
+    return trainer(X, y, weight, parts, neuron, settings, advance)
+
+
+@threads.using(1)  # Each step needs the one before, and idle BLAS threads would only spin.
+def _descend_on_best_axes(
+    X: Stored,
+    y: Floats,
+    weight: Floats,
+    parts: list[Indices],
+    neuron: Neuron,
+    settings: Settings,
+    advance: Callable[[int, int], None],
+) -> tuple[Neuron, History]:
     X, seen, centred = tidy(X), training_weight(weight, parts), settings.fit_intercept
     # Rotating would change an L1 penalty, and a stream's later rows may have other axes.
     if settings.l1 or settings.streaming or not needs_rotating(X, seen, centred):
@@ -128,8 +143,10 @@ def _descend(
     coef, intercept = layout.unflatten(model)
     latest = list(layout.unflatten(weights.values)) if clock.averaged else None
     paid = layout.by_output(weights.l1_paid) if settings.l1 > 0 else None
-    trained = neuron._replace(coef=coef, intercept=intercept, latest=latest, l1_paid=paid)
-    return trained._replace(clock=clock), history
+    trained = neuron._replace(
+        coef=coef, intercept=intercept, latest=latest, l1_paid=paid, clock=clock
+    )
+    return trained, history
 
 
 class _Layout(NamedTuple):
@@ -141,13 +158,17 @@ class _Layout(NamedTuple):
 
     def flatten(self, coef: Floats, intercept: Floats) -> Floats:
         coef, intercept = self.scaling.apply(coef, intercept)
-        return np.concatenate([coef.ravel(self.order), intercept])
+        flat = aligned(-(-coef.size // LANES) * LANES + self.outputs, coef.dtype)
+        flat[: coef.size], flat[-self.outputs :] = coef.ravel(self.order), intercept
+        return flat
 
     def unflatten(self, flat: Floats) -> tuple[Floats, Floats]:
-        return self.scaling.undo(self.by_output(flat[: -self.outputs]), flat[-self.outputs :])
+        return self.scaling.undo(self.by_output(flat), flat[-self.outputs :])
 
     def by_output(self, flat: Floats) -> Floats:
-        return flat.reshape((self.outputs, -1), order=self.order)
+        return flat[: self.outputs * len(self.scaling.scale)].reshape(
+            (self.outputs, -1), order=self.order
+        )
 
     def for_each_output(self, by_column: Floats) -> Floats:
         return by_column[None].repeat(self.outputs, axis=0).ravel(self.order)
@@ -167,7 +188,9 @@ def _working_weights(neuron: Neuron, layout: _Layout, settings: Settings) -> Wei
         paid = np.zeros(len(l1)) if neuron.l1_paid is None else neuron.l1_paid.flatten(layout.order)
     if settings.l2 > 0 and settings.schedule is None:
         l2 = layout.for_each_output(settings.l2 * scale**2)
-    return Weights(values, sums, neuron.coef.size, 0.0 if len(l2) else settings.l2, l2, l1, paid)
+    return Weights(
+        values, sums, len(values) - layout.outputs, 0.0 if len(l2) else settings.l2, l2, l1, paid
+    )
 
 
 def _settling_period(X: Stored) -> int:
@@ -196,20 +219,23 @@ def _run(
     advance: Callable[[int, int], None],
 ) -> tuple[Floats, Clock, History]:
     loss, limit, validating = over_batch(settings.loss), settings.epochs.limit, len(samples) > 1
-    latest, best = np.empty((2, len(weights.values) if validating else 0))
+    size = len(weights.values) if validating else 0
+    latest, best = np.empty(size), np.empty(size)
     plateau, done, losses = Plateau(), 0, []
     while done < limit and not plateau.stopped:
         room = np.zeros((2, min(math.ceil(_ENTRIES_PER_CALL / epoch_cost), limit - done)))
-        record = Record(room[0], room[1], latest, best)
+        record = Record(room[0], room[1], latest, best, new_draws())
         ran, clock, plateau = run_epochs(
             loss, samples[0], samples[-1], weights, recipe, clock, plateau, record
         )
         losses.append(room[:, :ran])
         done += ran
-        if not (np.isfinite(room[:, ran - 1]).all() and np.isfinite(weights.values).all()):
+        if not (
+            math.isfinite(room[0, ran - 1] + room[1, ran - 1]) and np.isfinite(weights.values).all()
+        ):
             raise Diverged(done)
         advance(done, limit)
-    training, validation = np.concatenate(losses, axis=1)
-    history = History(training, validation[: done if validating else 0], plateau.stopped)
+    both = np.concatenate(losses, axis=1)
+    history = History(both[0], both[1, : done if validating else 0], plateau.stopped)
     model = weights.sums / clock.averaged if clock.averaged else weights.values
     return best if validating else model, clock, history

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from lineal.engine.arrays import Floats, Indices
-from lineal.engine.matrices.scaling import RunningMoments
+from lineal.engine.matrices.running_moments import RunningMoments
 from lineal.engine.solvers.descent.batch_loss import RowLoss
 from lineal.engine.solvers.descent.epochs import Clock
+from lineal.engine.solvers.descent.optimisers import Optimiser
 from lineal.engine.solvers.descent.schedules import Schedule
 from lineal.engine.solvers.descent.stopping import Epochs
 
@@ -24,6 +25,22 @@ class Settings(NamedTuple):
     seed: int
     epochs: Epochs
     streaming: bool
+
+
+class NetworkSettings(NamedTuple):
+    """`widths` runs from the input to the output. The schedule counts rows, not steps."""
+
+    loss: RowLoss
+    widths: list[int]
+    activation: int
+    alpha: float
+    standardize: bool
+    optimiser: Optimiser
+    schedule: Schedule
+    batch_size: int
+    shuffle: bool
+    seed: int
+    epochs: Epochs
 
 
 class Neuron(NamedTuple):

@@ -25,7 +25,7 @@ def shortfall(neuron: Neuron, X: Stored, y: Floats, weight: Floats, settings: Se
     unit = yardstick(settings.loss, y, weight)
     if unit == 0 or neuron.moments is None:
         return 0.0
-    (shift, scale), curvature, _ = geometry(neuron.moments, neuron.target, settings)
+    (shift, scale, _), curvature, _ = geometry(neuron.moments, neuron.target, settings)
     rows, weight = (X.shifted(shift) if shift.any() else X).loaded(), weight / weight.sum()
     # In these units the objective is near 1, and curves by about 1 along each column.
     reach, outputs = np.sqrt(unit / curvature), len(neuron.intercept)
