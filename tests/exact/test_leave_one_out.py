@@ -1,5 +1,6 @@
 """RidgeCV's leave-one-out, against really leaving each row out."""
 
+import mpmath
 import numpy as np
 import pytest
 import scipy.sparse
@@ -93,3 +94,19 @@ def test_bounds_fall_back_on_folds_and_say_so():
         search = lineal.RidgeCV(ALPHAS, positive=True).fit(*sample())
     assert search.cv_scores_.shape == (5, 3)
     assert search.coef_.min() == 0
+
+
+@pytest.mark.parametrize("weigh", [np.ones, counts])
+def test_wide_errors_in_very_uneven_units(weigh):
+    (X, y), weight, alphas = sample(10, 30), weigh(10), [1.0, 1e-9]
+    X *= np.geomspace(1e8, 1e-8, 30)
+    with mpmath.workdps(90):
+        A, expected = mpmath.matrix(np.column_stack([X, np.ones(10)])), np.empty((10, 2))
+        for point, alpha in enumerate(alphas):
+            # The intercept is a column whose penalty is next to nothing.
+            inner = A * mpmath.diag([1 / alpha] * 30 + [mpmath.mpf(10) ** 40]) * A.T
+            inverse = (inner + mpmath.diag(1 / np.maximum(weight, 1e-45))) ** -1
+            mix = inverse * mpmath.matrix(y)
+            expected[:, point] = [mix[row] / inverse[row, row] for row in range(10)]
+    search = lineal.RidgeCV(alphas, store_cv_results=True).fit(X, y, weight)
+    assert_allclose(search.cv_results_, expected**2, rtol=1e-6)

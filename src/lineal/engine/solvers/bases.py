@@ -99,10 +99,17 @@ def _span_by_inner_products(space: RowSpace, weakest: float) -> _Span | None:
 
 
 def _span_by_qr(space: RowSpace) -> _Span:
-    X = np.vstack([block.X.loaded().to_array() for block in space.blocks])
-    basis, triangle, order = graded_qr(((X - space.problem.centre) * space.stretch).T)
-    columns = np.empty(triangle.T.shape)
-    columns[order] = triangle.T
+    problem, weight = space.problem, space.weight
+    spanning, heaviest = weight > 0, weight.argmax()
+    # Centred rows sum to 0. Left in, the last would add a column of rounding error.
+    is_implied = problem.fit_intercept and np.count_nonzero(weight) > 1
+    spanning[heaviest] = not is_implied
+    X = np.vstack([block.X.loaded().to_array() for block in space.blocks])[spanning]
+    basis, triangle, order = graded_qr(((X - problem.centre) * space.stretch).T)
+    columns = np.zeros((len(weight), len(triangle)))
+    columns[np.flatnonzero(spanning)[order]] = triangle.T
+    if is_implied:
+        columns[heaviest] = -(weight @ columns) / weight[heaviest]
     return columns, lambda slopes: basis @ slopes
 
 
