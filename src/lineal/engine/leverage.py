@@ -86,13 +86,13 @@ def _add_errors(
         for at in range(0, rows * width, LANES):
             store(products, at, rows * width - at, nothing)
         for part in range(2):
-            first, count = part * n_points, n_targets * n_points if part else n_points
-            lines, out = (
-                Lines(table, first, width, size, count),
-                Lines(products, first, width, rows, count),
-            )
-            for i in range(0, rows, 4):
-                add_to_group(lines, Factors(z, part * plane, 1, size), out, i, 4, 2)
+            factors, end = Factors(z, part * plane, 1, size), width if part else n_points
+            # With many targets, only a band of the table stays in cache for all the rows.
+            for first in range(part * n_points, end, 2 * LANES):
+                count = min(2 * LANES, end - first)
+                band = Lines(table, first, width, size, count)
+                for i in range(0, rows, 4):
+                    add_to_group(band, factors, Lines(products, first, width, rows, count), i, 4, 2)
 
         for point in range(0, n_points, LANES):
             left = n_points - point
