@@ -22,7 +22,7 @@ from lineal.engine.intrinsics import prefetch
 from lineal.engine.jit import inlined, inlined_methods
 from lineal.engine.matrices.scaling import Scaling, Stored, row_major, scaled_sparse, tidy
 from lineal.engine.matrices.sparse import Sparse
-from lineal.engine.simd import LANES, item, load, load64, store, total, zeros
+from lineal.engine.simd import LANES, item, lane, load, load64, store, total, with_lane, zeros
 
 UNFORESEEN = math.nan
 # Shuffled rows wait on memory, so each is requested this many rows before its turn.
@@ -178,26 +178,40 @@ class SparseBatches(NamedTuple):
 
     def row_times(self, i: int, coef: Floats, wanted: int) -> float:
         """Row i's product with `coef`, while asking for the entries from `wanted` on."""
-        first, end = self.first_entry(i), self.first_entry(i + 1)
-        a = b = c = d = 0.0
-        while first + 8 <= end:
-            prefetch_line(self.values, wanted)
-            prefetch_line(self.columns, wanted)
-            a += self.term(first, coef) + self.term(first + 4, coef)
-            b += self.term(first + 1, coef) + self.term(first + 5, coef)
-            c += self.term(first + 2, coef) + self.term(first + 6, coef)
-            d += self.term(first + 3, coef) + self.term(first + 7, coef)
-            first, wanted = first + 8, wanted + 8
-        for more in range(0, 24, 8):
-            prefetch_line(self.values, wanted + more)
-            prefetch_line(self.columns, wanted + more)
-        while first < end:
-            a += self.term(first, coef)
-            first += 1
-        return a + b + c + d
+        (_, columns, values, _), (first, middle, end) = self, self.entry_ranges(i)
+        products, rest = zeros(values), 0.0
+        for e in range(first, middle, LANES):
+            prefetch_line(values, wanted + e - first)
+            prefetch_line(columns, wanted + e - first)
+            weights = zeros(values)
+            for place in range(LANES):
+                weights = with_lane(weights, place, coef[item(columns, e + place)])
+            products += weights * load(values, e, end - e)
+        for e in range(middle, end):
+            rest += item(values, e) * coef[item(columns, e)]
+        for more in range(wanted + middle - first, wanted + middle - first + 16, 8):
+            prefetch_line(values, more)
+            prefetch_line(columns, more)
+        return float(total(products) + rest)
 
-    def term(self, entry: int, coef: Floats) -> float:
-        return float(item(self.values, entry) * coef[item(self.columns, entry)])
+    def add_row(self, i: int, move: float, coef: Floats) -> None:
+        (_, columns, values, _), (first, middle, end) = self, self.entry_ranges(i)
+        for e in range(first, middle, LANES):
+            moves = move * load(values, e, end - e)
+            for place in range(LANES):
+                coef[item(columns, e + place)] += lane(moves, place)
+        for e in range(middle, end):
+            coef[item(columns, e)] += move * item(values, e)
+
+    def entry_ranges(self, i: int) -> tuple[int, int, int]:
+        """Row i is taken in vectors from the first entry to the second, then singly to the third.
+
+        A loop for the odd entries would be mispredicted. So a long row's last vector runs on into
+        the next row's columns, with values of 0.
+        """
+        first, end = self.first_entry(i), self.first_entry(i + 1)
+        may_run_on = first + LANES <= end <= self.first_entry(len(self.starts) - 1) - LANES
+        return first, end if may_run_on else first, end
 
     def first_entry(self, i: int) -> int:
         return int(np.int64(item(self.starts, i)))  # Unsigned and signed would add up to a float.
@@ -234,8 +248,7 @@ class SparseBatches(NamedTuple):
                 for e in range(starts[i], starts[i + 1]):
                     _add_multiple(values[e], moves, coef[columns[e] * len(moves) :])
             elif move != 0:
-                for e in range(starts[i], starts[i + 1]):
-                    coef[columns[e]] += move * values[e]
+                self.add_row(i, move, coef)
         return UNFORESEEN
 
     def squared_norm(self, order: Indices, start: int, r: int) -> float:
