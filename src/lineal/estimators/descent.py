@@ -201,9 +201,11 @@ def or_named(rule: Rule, *names: str) -> Rule:
 
 def plain(record: Any) -> Any:
     """Nested NamedTuples as dicts, which a model file can hold."""
-    if not hasattr(record, "_asdict"):
-        return record
-    return {name: plain(value) for name, value in record._asdict().items() if value is not None}
+    return {
+        name: plain(value) if isinstance(value, tuple) else value
+        for name, value in zip(record._fields, record, strict=True)
+        if value is not None
+    }
 
 
 def _seed(random_state: Any) -> int:

@@ -19,7 +19,7 @@ import numpy as np
 from lineal.engine.arrays import Floats, Indices, Reals
 from lineal.engine.hints import prefetch_line, rounded_for
 from lineal.engine.intrinsics import prefetch
-from lineal.engine.jit import inlined, inlined_methods
+from lineal.engine.jit import flat_kernel, inlined, inlined_methods
 from lineal.engine.matrices.scaling import Scaling, Stored, row_major, scaled_sparse, tidy
 from lineal.engine.matrices.sparse import Sparse
 from lineal.engine.simd import LANES, item, lane, load, load64, store, total, with_lane, zeros
@@ -274,6 +274,18 @@ def batches(
     return [_whole(X.values if len(parts) == 1 else X.values[rows], scaling) for rows in parts]
 
 
+def spaced_outputs(X: Stored, step: int, coef: Floats, intercept: Floats) -> Floats:
+    """z[k, r] for the rows 0, step, 2 * step and so on. `coef` has a row per output."""
+    if isinstance(X, Sparse):
+        rows = np.arange(0, X.shape[0], step)
+        z, reader = np.empty((len(coef), len(rows))), SparseBatches(*X.arrays, np.empty(len(coef)))
+        _predict(reader, rows, (coef.ravel("F"), 1.0, intercept), z)
+        return z
+    with np.errstate(over="ignore", invalid="ignore"):
+        outputs: Floats = coef @ X.values[::step].T + intercept[:, None]
+    return outputs
+
+
 def entries_per_row(X: Stored) -> float:
     """How many values are not zero, on average over the first rows and however X is stored."""
     first = tidy(X.take_rows(slice(0, min(X.shape[0], 1000))))
@@ -292,6 +304,11 @@ def _whole(values: Reals, scaling: Scaling) -> DenseWhole:
     columns = np.subtract(values.T, scaling.shift[:, None], dtype=np.float64, order="C")
     columns *= scaling.scale[:, None]
     return DenseWhole(columns, np.einsum("jr,jr->r", columns, columns))
+
+
+@flat_kernel
+def _predict(X: SparseBatches, rows: Indices, model: Linear, z: Floats) -> None:
+    X.predict(rows, 0, len(rows), model, z)
 
 
 @inlined

@@ -4,6 +4,7 @@ import numpy as np
 
 from lineal.engine.arrays import EPSILON, Floats
 from lineal.engine.losses import Huber, Logistic, SignedSquared, Softmax, Squared
+from lineal.engine.matrices.batches import spaced_outputs
 from lineal.engine.matrices.rows import product
 from lineal.engine.matrices.scaling import Stored
 from lineal.engine.solvers.descent.batch_loss import RowLoss, mean_loss
@@ -57,12 +58,13 @@ def loses_to_constant(
 ) -> bool:
     """Whether a constant does clearly better. Without an intercept, the constant is 0."""
     # A sample clears nearly every fit, and spares it a pass over all the rows.
-    trials = [(X, y, weight)]
-    if len(y) > 4 * _SAMPLE_ROWS:
-        rows = np.arange(0, len(y), len(y) // _SAMPLE_ROWS)
-        if weight[rows].any():
-            trials.insert(0, (X.take_rows(rows), y[rows], weight[rows]))
-    return all(_loses(neuron, *trial, settings) for trial in trials)
+    step = max(len(y) // _SAMPLE_ROWS, 1)
+    some_y, some_weight = y[::step], weight[::step]
+    if some_weight.any():
+        z = spaced_outputs(X, step, neuron.coef, neuron.intercept)
+        if mean_loss(settings.loss, some_y, some_weight, z) <= _bar(some_y, some_weight, settings):
+            return False
+    return loss_of(neuron, X, y, weight, settings.loss) > _bar(y, weight, settings)
 
 
 def typical_distance(y: Floats, centre: float) -> float:
@@ -71,10 +73,11 @@ def typical_distance(y: Floats, centre: float) -> float:
     return float(np.median(distances)) if len(distances) else 0.0
 
 
-def _loses(neuron: Neuron, X: Stored, y: Floats, weight: Floats, settings: Settings) -> bool:
+def _bar(y: Floats, weight: Floats, settings: Settings) -> float:
+    """The loss above which a constant does clearly better."""
     loss = settings.loss
     z = best_constant(loss, y, weight) if settings.fit_intercept else np.zeros(loss.outputs)
-    return loss_of(neuron, X, y, weight, loss) > _CLEARLY * _loss_of_constant(z, y, weight, loss)
+    return _CLEARLY * _loss_of_constant(z, y, weight, loss)
 
 
 def _class_totals(loss: RowLoss, y: Floats, weight: Floats) -> Floats:
