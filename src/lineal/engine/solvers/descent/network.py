@@ -1,6 +1,5 @@
 """Stacked neurons: their first weights, and their predictions."""
 
-import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -26,8 +25,6 @@ from lineal.engine.solvers.descent.activations import ACTIVATIONS, IDENTITY, act
 
 # The hidden outputs of a piece of this many rows stay in cache.
 _ROWS_PER_PIECE = 1024
-# Fewer multiply-adds than this do not repay waking other threads.
-_LEAST_WORK_TO_SHARE = 10_000_000
 
 
 class Layer(NamedTuple):
@@ -49,39 +46,47 @@ def random_layers(widths: Sequence[int], activation: int, seed: int) -> list[Lay
 
 def predict(X: Any, layers: Sequence[Layer], activation: int) -> Reals:
     """The last z, for an array or a sparse matrix. Dense float32 rows stay float32."""
-    X = X if isinstance(X, np.ndarray) else Sparse.from_scipy(X)
-    single = not isinstance(X, Sparse) and X.dtype == np.float32
-    dtype, n_rows = np.dtype(np.float32 if single else np.float64), X.shape[0]
+    n_rows, is_dense = X.shape[0], isinstance(X, np.ndarray)
+    dtype = X.dtype if is_dense and X.dtype == np.float32 else np.dtype(np.float64)
     weights = [(_flat(coef, dtype), _flat(intercept, dtype)) for coef, intercept in layers]
+    cost = X.size * len(weights[0][1]) + n_rows * sum(len(coef) for coef, _ in weights[1:])
+    inputs = X if is_dense else Sparse.from_scipy(X).arrays
     out = np.empty((n_rows, len(layers[-1].intercept)), dtype)
 
-    def fill(rows: slice) -> None:
-        signal, panel = X if isinstance(X, Sparse) else X[rows], new_panel(dtype)
-        for depth, (coef, intercept) in enumerate(weights, 1):
-            last = depth == len(weights)
-            z = out[rows] if last else np.empty((rows.stop - rows.start, len(intercept)), dtype)
-            layer = coef, intercept, IDENTITY if last else activation, z.ravel()
-            if isinstance(signal, Sparse):
-                usable = _sparse_layer(signal.arrays, np.arange(rows.start, rows.stop), *layer)
-            else:
-                by_columns = signal.strides[0] < signal.strides[1]
-                values = _flat(signal.T if by_columns else signal, dtype)
-                usable = _dense_layer(values, by_columns, *layer, panel)
-            if not usable:
-                raise UnusableValues
-            signal = z
+    def fill(share: slice) -> None:
+        for start in range(share.start, share.stop, _ROWS_PER_PIECE):
+            rows = slice(start, min(start + _ROWS_PER_PIECE, share.stop))
+            _forward(inputs, rows, weights, activation, out[rows])
 
-    if (
-        n_rows <= _ROWS_PER_PIECE
-        and n_rows * sum(len(c) for c, _ in weights) < _LEAST_WORK_TO_SHARE
-    ):
+    if cost < 2 * threads.LEAST_SHARE:
         fill(slice(0, n_rows))
-        return out
-    with threads.using(None):
-        pieces = threads.count() * math.ceil(n_rows / (threads.count() * _ROWS_PER_PIECE))
-        size = math.ceil(n_rows / pieces)
-        threads.each(fill, [slice(i, min(i + size, n_rows)) for i in range(0, n_rows, size)])
+    else:
+        with threads.using(None):
+            threads.each(fill, threads.shares(n_rows, cost))
     return out
+
+
+def _forward(
+    X: Reals | Compressed,
+    rows: slice,
+    weights: list[tuple[Reals, Reals]],
+    activation: int,
+    out: Reals,
+) -> None:
+    signal, panel = X if isinstance(X, Compressed) else X[rows], new_panel(out.dtype)
+    for depth, (coef, intercept) in enumerate(weights, 1):
+        last = depth == len(weights)
+        z = out if last else np.empty((len(out), len(intercept)), out.dtype)
+        layer = coef, intercept, IDENTITY if last else activation, z.ravel()
+        if isinstance(signal, Compressed):
+            usable = _sparse_layer(signal, np.arange(rows.start, rows.stop), *layer)
+        else:
+            by_columns = signal.strides[0] < signal.strides[1]
+            values = _flat(signal.T if by_columns else signal, out.dtype)
+            usable = _dense_layer(values, by_columns, *layer, panel)
+        if not usable:
+            raise UnusableValues
+        signal = z
 
 
 def _flat(values: Reals, dtype: Any) -> Reals:
