@@ -68,3 +68,12 @@ def test_a_classifier_finds_a_small_difference_between_columns(loss):
 def test_a_stall_that_rotation_cannot_prevent_is_reported(columns, penalty):
     with pytest.warns(ConvergenceWarning, match="stalled above the optimum"):
         lineal.SGDRegressor(penalty=penalty, batch_size=32).fit(*one_strong_factor(columns))
+
+
+def test_columns_that_vary_only_by_rounding_leave_the_intercept():
+    random = np.random.default_rng(0)
+    x = 2.0 * random.integers(0, 30, 200)
+    X, y = 1e16 + np.c_[x, x + 2 * (random.random(200) < 0.3)], random.normal(5, 1, 200)
+    model = lineal.SGDRegressor().fit(X, y)
+    assert not model.coef_.any()
+    assert model.intercept_[0] == pytest.approx(y.mean(), abs=0.05)

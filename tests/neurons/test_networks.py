@@ -166,3 +166,11 @@ def test_float32_rows_can_predict_a_target_far_from_zero():
     X = np.random.default_rng(0).normal(size=(300, 1)).astype(np.float32)
     y = X[:, 0].astype(np.float64) + 1e8
     assert lineal.MLPRegressor().fit(X, y).score(X, y) > 0.99
+
+
+def test_weights_of_the_wrong_shape_are_refused():
+    model = lineal.MLPRegressor(4, **LITERAL).fit(X, X[:, 0])
+    model.coefs_[1] = np.ones((3, 1))
+    for use in (lambda: model.predict(X), lambda: model.partial_fit(X, X[:, 0])):
+        with pytest.raises(ValueError, match=r"coefs_ must have the shapes \[\(3, 4\), \(4, 1\)\]"):
+            use()

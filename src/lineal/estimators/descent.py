@@ -82,7 +82,7 @@ class Descent:
         """`extra` is `classes` for `_targets`, or starting weights for `_train`."""
         check_parameters(self, self._rules)
         if not (streaming or self.warm_start):
-            for name in [name for name in vars(self) if name[-1] == "_" != name[0]]:
+            for name in [name for name in vars(self) if name[-1] == "_" and name[0] != "_"]:
                 delattr(self, name)
         X = inputs.check_features(self, X, reset=not self.__sklearn_is_fitted__())
         weight = inputs.check_weights(sample_weight, X.shape[0])
@@ -114,7 +114,7 @@ class Descent:
         self.history_["train"] += history.training.tolist()
         self.history_["validation"] += history.validation.tolist()
         self.n_iter_ = len(self.history_["train"])
-        if fault and not streaming:
+        if fault:
             warnings.warn(fault, ConvergenceWarning, stacklevel=3)
         return self
 
@@ -129,8 +129,8 @@ class Descent:
     def _patience(self, parts: list[Indices]) -> int:
         return int(self.n_iter_no_change)
 
-    def _unfinished(self, history: History) -> str | None:
-        if history.stopped or self.tol is None:
+    def _unfinished(self, job: Job, history: History) -> str | None:
+        if history.stopped or job.epochs.tol is None:
             return None
         return f"The loss was still falling after max_iter={self.max_iter} epochs. Raise max_iter."
 

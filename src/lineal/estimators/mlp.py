@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -127,7 +128,7 @@ class _MLP(Descent, BaseEstimator):
         coefs, intercepts = zip(*self.state_.pop("layers"), strict=True)
         self.coefs_, self.intercepts_ = list(coefs), list(intercepts)
         self.n_layers_, self.n_outputs_ = len(settings.widths), settings.widths[-1]
-        return history, self._unfinished(history)
+        return history, self._unfinished(job, history)
 
     def _settings(self, job: Job, n_targets: int) -> NetworkSettings:
         loss, hidden = self._row_loss(), np.atleast_1d(self.hidden_layer_sizes).tolist()
@@ -155,8 +156,14 @@ class _MLP(Descent, BaseEstimator):
         fitted = [len(self.coefs_[0]), *map(len, self.intercepts_)]
         if fitted != widths:
             raise ValueError(f"Layers of sizes {fitted} cannot carry on as {widths}. Fit afresh.")
-        layers = list(map(Layer, self.coefs_, self.intercepts_))
-        return Network(layers, **self.state_ | self._moments())
+        return Network(self._layers(), **self.state_ | self._moments())
+
+    def _layers(self) -> list[Layer]:
+        """Users may have set the weights, and kernels trust their shapes."""
+        shapes = list(pairwise([self.n_features_in_, *map(len, self.intercepts_)]))
+        if list(map(np.shape, self.coefs_)) != shapes:
+            raise ValueError(f"With these intercepts_, coefs_ must have the shapes {shapes}.")
+        return list(map(Layer, self.coefs_, self.intercepts_))
 
     def _moments(self) -> dict[str, Any]:
         return {
@@ -174,9 +181,8 @@ class _MLP(Descent, BaseEstimator):
         X = check_features(self, X, reset=False)
         if X.dtype == np.float32 and any(map(_needs_float64, self._moments().values())):
             X = X.astype(np.float64)
-        layers = list(map(Layer, self.coefs_, self.intercepts_))
         try:
-            z = network.predict(X, layers, ACTIVATIONS.index(self.activation))
+            z = network.predict(X, self._layers(), ACTIVATIONS.index(self.activation))
         except UnusableValues:
             refuse_values(self, X)
         return z[:, 0] if z.shape[1] == 1 else z

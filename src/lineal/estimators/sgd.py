@@ -173,7 +173,7 @@ class _SGD(Descent):
                     "prediction's loss, as it can on strongly correlated columns. Use an exact "
                     "estimator, such as ElasticNet or LogisticRegression."
                 )
-        return self._unfinished(history)
+        return self._unfinished(job, history)
 
     def _advice(self, job: Job) -> str:
         if self.learning_rate == "auto":

@@ -268,7 +268,7 @@ def batches(
         return [SparseBatches(*scaled_sparse(X, scaling).arrays, np.empty(outputs))] * len(parts)
     if size is not None:
         rows = DenseRows(row_major(X), *scaling)
-        if size == outputs == 1:
+        if size == outputs == 1 and X.shape[1] > 0:  # Rotating can leave no column.
             return [rows] * len(parts)
         return [DenseBatches(rows, np.empty(min(size, X.shape[0]) * X.shape[1]))] * len(parts)
     return [_whole(X.values if len(parts) == 1 else X.values[rows], scaling) for rows in parts]

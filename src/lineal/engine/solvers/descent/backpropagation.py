@@ -137,7 +137,7 @@ def _run(
     """The last weights, or the best on validation rows, and each target's loss in each epoch."""
     settings, order = trainer.settings, parts[0]
     plateau, best = Plateau(), trainer.weights
-    totals = [float(trainer.lesson.weight[rows].sum()) for rows in parts]
+    totals = [float(trainer.objective.weight[rows].sum()) for rows in parts]
     training: list[Floats] = []
     validation: list[Floats] = []
     while len(training) < settings.epochs.limit and not plateau.stopped:
@@ -157,7 +157,6 @@ def _run(
         advance(len(training), settings.epochs.limit)
     if not np.isfinite(trainer.weights).all():  # The very last step has no loss to show it.
         raise Diverged(len(training))
-    by_target = (
-        np.reshape(losses, (-1, len(trainer.lesson.y))) for losses in (training, validation)
-    )
-    return best, History(next(by_target), next(by_target), plateau.stopped)
+    shape = -1, len(trainer.objective.y)
+    history = History(np.reshape(training, shape), np.reshape(validation, shape), plateau.stopped)
+    return best, history

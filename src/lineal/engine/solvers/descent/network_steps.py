@@ -26,13 +26,12 @@ from lineal.engine.solvers.descent.activations import activate, chain
 from lineal.engine.solvers.descent.batch_loss import BatchLoss
 from lineal.engine.solvers.descent.optimisers import Optimiser
 
+# A layer's widths, where its two kinds of weights start, and where its signals and slopes start.
+_INPUTS, _OUTPUTS, _COEF, _INTERCEPT, _SIGNALS = range(5)
+
 
 class Stack(NamedTuple):
-    """The layers, in flat arrays. `signals` holds their outputs for a batch, and `slopes` alike.
-
-    A row of `places` has a layer's inputs and outputs, where its coefficients and intercepts start
-    in `weights`, and where its outputs start in `signals`.
-    """
+    """The layers, with a row of `places` each. `signals` and `slopes` are for one batch."""
 
     places: Indices
     activation: int
@@ -67,7 +66,7 @@ class Room(NamedTuple):
     slopes: Floats
 
 
-class Lesson(NamedTuple):
+class Objective(NamedTuple):
     """`y` has a row per target."""
 
     X: Feed
@@ -80,7 +79,7 @@ class Lesson(NamedTuple):
 def run_steps(
     loss: BatchLoss,
     optimiser: Optimiser,
-    lesson: Lesson,
+    objective: Objective,
     stack: Stack,
     tasks: Tasks,
     rota: Rota,
@@ -91,7 +90,7 @@ def run_steps(
     room: Room,
 ) -> None:
     """Step through the rows in `order`, or only add up their losses if there is no second stage."""
-    X, n_shares = lesson.X, len(tasks.sums) - len(tasks.blocks)
+    X, n_shares = objective.X, len(tasks.sums) - len(tasks.blocks)
     while True:
         step, stage, task = claim(tally, rota, room.thread, -(-len(order) // tasks.batch_size))
         batch = order[step * tasks.batch_size : (step + 1) * tasks.batch_size]
@@ -101,7 +100,7 @@ def run_steps(
             first = task * tasks.share_size
             count = min(tasks.share_size, len(batch) - first)
             _forward(X, stack, batch, first, count, room.inputs)
-            _judge(loss, lesson, stack, batch, first, count, room, tasks.sums[task])
+            _judge(loss, objective, stack, batch, first, count, room, tasks.sums[task])
             if rota.second_stage > 0:
                 _backward(stack, first, count, room.inputs.panel)
         elif stage == 1 and task == n_shares and rota.second_stage > 0:
@@ -109,7 +108,7 @@ def run_steps(
         elif stage == 2 and task < len(tasks.blocks):
             depth, first, count = tasks.blocks[task]
             start, stop = _write_gradient(X, stack, batch, depth, first, count, room)
-            weights, strength = stack.weights[start:stop], lesson.alpha / len(batch)
+            weights, strength = stack.weights[start:stop], objective.alpha / len(batch)
             if count > 0:
                 tasks.sums[n_shares + task, -1] += _add_decay(weights, strength, room.gradient)
             memory = stack.memory[0, start:stop], stack.memory[1, start:stop]
@@ -121,7 +120,7 @@ def run_steps(
 def _forward(X: Feed, stack: Stack, batch: Indices, first: int, count: int, room: FeedRoom) -> None:
     for depth in range(len(stack.places)):
         z, coef = _outputs(stack, stack.signals, depth, first, count), _coef(stack, depth)
-        start = stack.places[depth, 3]
+        start = stack.places[depth, _INTERCEPT]
         fill_rows(z, stack.weights[start : start + z.n_columns])
         if depth == 0:
             X.feed(batch, first, coef, z, room)
@@ -134,7 +133,7 @@ def _forward(X: Feed, stack: Stack, batch: Indices, first: int, count: int, room
 @inlined
 def _judge(
     loss: BatchLoss,
-    lesson: Lesson,
+    objective: Objective,
     stack: Stack,
     batch: Indices,
     first: int,
@@ -144,15 +143,15 @@ def _judge(
 ) -> None:
     """Add to each target's summed loss, and write the slopes of the batch's mean loss."""
     z = _outputs(stack, stack.signals, len(stack.places) - 1, first, count)
-    outputs, share = z.n_columns // len(lesson.y), 1 / len(batch)
+    outputs, share = z.n_columns // len(objective.y), 1 / len(batch)
     for r in range(count):
-        room.weight[r] = item(lesson.weight, item(batch, first + r))
+        room.weight[r] = item(objective.weight, item(batch, first + r))
     for k in range(z.n_columns):
         for r in range(count):
             room.z[k, r] = item(z.values, z.start + r * z.per_row + k)
-    for target in range(len(lesson.y)):
+    for target in range(len(objective.y)):
         for r in range(count):
-            room.y[r] = item(lesson.y[target], item(batch, first + r))
+            room.y[r] = item(objective.y[target], item(batch, first + r))
         own = slice(target * outputs, (target + 1) * outputs)
         losses[target] += loss.differentiate(
             count, room.y, room.weight, room.z[own], room.slopes[own]
@@ -181,13 +180,13 @@ def _write_gradient(
     out, width = rows_of(room.gradient, 0, count, slopes.n_columns), slopes.n_columns
     if count == 0:
         _add_up_rows(slopes, room.gradient)
-        return stack.places[depth, 3], stack.places[depth, 3] + width
+        return stack.places[depth, _INTERCEPT], stack.places[depth, _INTERCEPT] + width
     if depth == 0:
         X.feed_back(batch, first, slopes, out, room.inputs)
     else:
         inputs = transposed(_outputs(stack, stack.signals, depth - 1, 0, len(batch)))
         multiply(some_rows(inputs, first, count), slopes, out, False, room.inputs.panel)
-    start = stack.places[depth, 2] + first * width
+    start = stack.places[depth, _COEF] + first * width
     return start, start + count * width
 
 
@@ -213,11 +212,11 @@ def _add_decay(weights: Reals, strength: float, gradient: Reals) -> float:
 @inlined
 def _coef(stack: Stack, depth: int) -> View:
     place = stack.places[depth]
-    return rows_of(stack.weights, place[2], place[0], place[1])
+    return rows_of(stack.weights, place[_COEF], place[_INPUTS], place[_OUTPUTS])
 
 
 @inlined
 def _outputs(stack: Stack, values: Reals, depth: int, first: int, count: int) -> View:
     """Some rows of a layer's signals or slopes."""
-    width = stack.places[depth, 1]
-    return rows_of(values, stack.places[depth, 4] + first * width, count, width)
+    width = stack.places[depth, _OUTPUTS]
+    return rows_of(values, stack.places[depth, _SIGNALS] + first * width, count, width)

@@ -12,12 +12,13 @@ from lineal.engine import threads
 from lineal.engine.arrays import Floats, Indices, read_only
 from lineal.engine.crew import Rota, new_tally
 from lineal.engine.matrices.batches import entries_per_row
-from lineal.engine.matrices.feeds import TILE, FeedRoom, SparseFeed, feed_of
+from lineal.engine.matrices.feeds import TILE, FeedRoom, feed_of
 from lineal.engine.matrices.products import aligned, new_panel
 from lineal.engine.matrices.scaling import Scaling, Stored
+from lineal.engine.matrices.sparse import Sparse
 from lineal.engine.solvers.descent.batch_loss import over_batch
 from lineal.engine.solvers.descent.network import Layer
-from lineal.engine.solvers.descent.network_steps import Lesson, Room, Stack, Tasks, run_steps
+from lineal.engine.solvers.descent.network_steps import Objective, Room, Stack, Tasks, run_steps
 from lineal.engine.solvers.descent.records import NetworkSettings
 
 # Work is counted in multiply-adds. Moving a weight takes as long as this many.
@@ -45,31 +46,24 @@ class Trainer:
         self.settings, self.steps, self.loss = settings, 0, over_batch(settings.loss)
         widths, batch = settings.widths, min(settings.batch_size, len(weight))
         feed, dtype = feed_of(X, scaling, batch)
-        self.lesson = Lesson(feed, read_only(y), read_only(weight), settings.alpha)
+        self.objective = Objective(feed, read_only(y), read_only(weight), settings.alpha)
         self.stack = _stack(layers, widths, settings.activation, batch, dtype)
         self.weights, self.memory = self.stack.weights, self.stack.memory
 
-        is_sparse = isinstance(feed, SparseFeed)
-        zeros = widths[0] - entries_per_row(X) if is_sparse else 0
-        per_row = len(self.weights) - int(zeros * widths[1])
-        step_work = 2 * batch * per_row + _WORK_PER_WEIGHT * len(self.weights)
+        step_work = _step_work(X, widths, batch)
         epoch_work = step_work * len(weight) // batch
         worthwhile = min(step_work // _LEAST_OF_STEP, epoch_work // _LEAST_OF_EPOCH)
         n_threads = max(min(threads.count(), worthwhile), 1)
         self.rows_per_call = batch * math.ceil(_WORK_PER_CALL / step_work)
         self.tasks = _tasks(widths, batch, len(y), n_threads)
+        self.rota = _rota(self.tasks, isinstance(X, Sparse), n_threads, step_work)
         self.rooms = [_room(thread, widths, self.tasks, dtype) for thread in range(n_threads)]
-        n_blocks = len(self.tasks.blocks)
-        first_stage = math.ceil((len(self.tasks.sums) - n_blocks + is_sparse) / n_threads)
-        # A thread that waits for longer than a whole step should take is in someone's way.
-        patience = 10_000 + step_work // 64
-        self.rota = Rota(n_threads, first_stage, math.ceil(n_blocks / n_threads), patience)
 
     def epoch(self, order: Indices, size: float) -> tuple[Floats, float]:
         """Step through the rows. Return each target's summed loss, and the summed penalty."""
         sums = self._run(order, size, self.rota)
         self.steps += math.ceil(len(order) / self.tasks.batch_size)
-        return sums[:-1], self.lesson.alpha * float(sums[-1]) / 2
+        return sums[:-1], self.objective.alpha * float(sums[-1]) / 2
 
     def validate(self, order: Indices) -> Floats:
         """Each target's summed loss."""
@@ -77,7 +71,7 @@ class Trainer:
 
     def _run(self, order: Indices, size: float, rota: Rota) -> Floats:
         self.tasks.sums.fill(0)
-        shared = self.loss, self.settings.optimiser, self.lesson, self.stack, self.tasks, rota
+        shared = self.loss, self.settings.optimiser, self.objective, self.stack, self.tasks, rota
         for start in range(0, len(order), self.rows_per_call):
             rows, steps = order[start : start + self.rows_per_call], start // self.tasks.batch_size
             call = partial(run_steps, *shared, rows, size, self.steps + steps, new_tally(rota))
@@ -110,6 +104,20 @@ def _stack(
     places = np.array([(*place, at) for place, at in zip(_places(widths), starts, strict=True)])
     memory = aligned(2 * len(weights), dtype).reshape(2, -1)
     return Stack(places, activation, weights, memory, aligned(end, dtype), aligned(end, dtype))
+
+
+def _step_work(X: Stored, widths: list[int], batch: int) -> int:
+    sizes = list(map(math.prod, pairwise(widths)))
+    first = round(entries_per_row(X) * widths[1]) if isinstance(X, Sparse) else sizes[0]
+    return 2 * batch * (first + sum(sizes[1:])) + _WORK_PER_WEIGHT * sum(sizes)
+
+
+def _rota(tasks: Tasks, transposing: bool, n_threads: int, step_work: int) -> Rota:
+    """Transposing a sparse batch is one more task, after the shares of rows."""
+    first_stage, second_stage = len(tasks.sums) - len(tasks.blocks) + transposing, len(tasks.blocks)
+    # A thread that waits for longer than a whole step should take is in someone's way.
+    patience = 10_000 + step_work // 64
+    return Rota(n_threads, -(-first_stage // n_threads), -(-second_stage // n_threads), patience)
 
 
 def _tasks(widths: list[int], batch: int, n_targets: int, n_threads: int) -> Tasks:

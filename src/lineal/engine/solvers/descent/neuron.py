@@ -13,7 +13,6 @@ Chosen by the SGD estimators, the perceptron and Adaline, and never in place of 
 
 import math
 from collections.abc import Callable
-from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -22,10 +21,8 @@ from lineal.engine.arrays import Floats, Indices, read_only
 from lineal.engine.losses import Mistake
 from lineal.engine.matrices.axes import needs_rotating, principal_axes
 from lineal.engine.matrices.batches import Batches, batches, entries_per_row, weight_order
-from lineal.engine.matrices.products import aligned
 from lineal.engine.matrices.running_moments import RunningMoments
 from lineal.engine.matrices.scaling import Scaling, Stored, tidy
-from lineal.engine.simd import LANES
 from lineal.engine.solvers.descent import automatic
 from lineal.engine.solvers.descent.baseline import yardstick
 from lineal.engine.solvers.descent.batch_loss import over_batch
@@ -38,6 +35,7 @@ from lineal.engine.solvers.descent.epochs import (
     Single,
     run_epochs,
 )
+from lineal.engine.solvers.descent.layout import Layout, working_weights
 from lineal.engine.solvers.descent.records import (
     Diverged,
     History,
@@ -65,28 +63,17 @@ def train(
     advance: Callable[[int, int], None],
 ) -> tuple[Neuron, History]:
     """Train on the rows `parts[0]`, shuffled in place, validating on `parts[1]` if there is one."""
-    trainer = _descend_on_best_axes if settings.schedule is None else _descend
-    return trainer(X, y, weight, parts, neuron, settings, advance)
-
-
-@threads.using(1)  # Each step needs the one before, and idle BLAS threads would only spin.
-def _descend_on_best_axes(
-    X: Stored,
-    y: Floats,
-    weight: Floats,
-    parts: list[Indices],
-    neuron: Neuron,
-    settings: Settings,
-    advance: Callable[[int, int], None],
-) -> tuple[Neuron, History]:
-    X, seen, centred = tidy(X), training_weight(weight, parts), settings.fit_intercept
-    # Rotating would change an L1 penalty, and a stream's later rows may have other axes.
-    if settings.l1 or settings.streaming or not needs_rotating(X, seen, centred):
+    if settings.schedule is not None:
         return _descend(X, y, weight, parts, neuron, settings, advance)
-    moments = RunningMoments.of(X, seen)
-    axes = principal_axes(X, seen, moments, centred)
-    start = Neuron(*axes.apply(neuron.coef, neuron.intercept))
-    trained, history = _descend(axes.rows(X), y, weight, parts, start, settings, advance)
+    X, seen, centred = tidy(X), training_weight(weight, parts), settings.fit_intercept
+    with threads.using(1):  # Each step needs the one before, and idle BLAS threads would only spin.
+        # Rotating would change an L1 penalty, and a stream's later rows may have other axes.
+        if settings.l1 or settings.streaming or not needs_rotating(X, seen, centred):
+            return _descend(X, y, weight, parts, neuron, settings, advance)
+        moments = RunningMoments.of(X, seen)
+        axes = principal_axes(X, seen, moments, centred)
+        start = Neuron(*axes.apply(neuron.coef, neuron.intercept))
+        trained, history = _descend(axes.rows(X), y, weight, parts, start, settings, advance)
     coef, intercept = axes.undo(trained.coef, trained.intercept)
     latest = None if trained.latest is None else list(axes.undo(*trained.latest))
     return trained._replace(coef=coef, intercept=intercept, latest=latest, moments=moments), history
@@ -121,8 +108,8 @@ def _descend(
         scaling, schedule = Scaling.identity(X.shape[1]), settings.schedule
         stopping = settings.epochs.stopping(unit, schedule.first)
 
-    layout = _Layout(scaling, weight_order(X), loss.outputs)
-    weights = _working_weights(neuron, layout, settings)
+    layout = Layout(scaling, weight_order(X), loss.outputs)
+    weights = working_weights(neuron, layout, settings)
     recipe = Recipe(
         schedule,
         stopping,
@@ -147,50 +134,6 @@ def _descend(
         coef=coef, intercept=intercept, latest=latest, l1_paid=paid, clock=clock
     )
     return trained, history
-
-
-class _Layout(NamedTuple):
-    """Between the user's coefficients and the flat, scaled weights that the loop steps on."""
-
-    scaling: Scaling
-    order: Literal["C", "F"]
-    outputs: int
-
-    def flatten(self, coef: Floats, intercept: Floats) -> Floats:
-        coef, intercept = self.scaling.apply(coef, intercept)
-        flat = aligned(-(-coef.size // LANES) * LANES + self.outputs, coef.dtype)
-        flat[: coef.size], flat[-self.outputs :] = coef.ravel(self.order), intercept
-        return flat
-
-    def unflatten(self, flat: Floats) -> tuple[Floats, Floats]:
-        return self.scaling.undo(self.by_output(flat), flat[-self.outputs :])
-
-    def by_output(self, flat: Floats) -> Floats:
-        return flat[: self.outputs * len(self.scaling.scale)].reshape(
-            (self.outputs, -1), order=self.order
-        )
-
-    def for_each_output(self, by_column: Floats) -> Floats:
-        return by_column[None].repeat(self.outputs, axis=0).ravel(self.order)
-
-
-def _working_weights(neuron: Neuron, layout: _Layout, settings: Settings) -> Weights:
-    scale, unused = layout.scaling.scale, np.empty(0)
-    model = layout.flatten(neuron.coef, neuron.intercept)
-    values = model if neuron.latest is None else layout.flatten(*neuron.latest)
-    sums = model * neuron.clock.averaged if settings.average_from else unused
-    if settings.average_from and layout.order == "F" and layout.outputs == 1:
-        # Sparse rows reach weights at random. Side by side, a weight and its sum load together.
-        values, sums = np.column_stack([values, sums]).T
-    l1 = paid = l2 = unused
-    if settings.l1 > 0:
-        l1 = layout.for_each_output(settings.l1 * scale)
-        paid = np.zeros(len(l1)) if neuron.l1_paid is None else neuron.l1_paid.flatten(layout.order)
-    if settings.l2 > 0 and settings.schedule is None:
-        l2 = layout.for_each_output(settings.l2 * scale**2)
-    return Weights(
-        values, sums, len(values) - layout.outputs, 0.0 if len(l2) else settings.l2, l2, l1, paid
-    )
 
 
 def _settling_period(X: Stored) -> int:
