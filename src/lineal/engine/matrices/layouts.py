@@ -29,6 +29,7 @@ from lineal.engine.simd import (
 _AHEAD = 1024
 # It serves this many lines at a time without a stall.
 _LINES_AT_ONCE = 8
+_CACHED_ENTRIES = 1 << 17
 
 
 @inlined_methods
@@ -46,9 +47,17 @@ class ByRows(NamedTuple):
 
     def gather_tile(self, start: int, stop: int, z: Floats, total: Floats) -> None:
         p, rows, stride, flat = self.n_columns, stop - start, self.stride, z.reshape(z.size)
-        for i in range(0, rows, 32):
-            lines = Lines(self.values, (start + i) * stride, stride, min(32, rows - i), p)
-            add_lines(lines, Factors(flat, i, 1, z.shape[1]), Lines(total, 0, p, len(z), p))
+        # Too much for the cache is read a narrow band at a time, and asked for in advance.
+        cold = rows * p > _CACHED_ENTRIES
+        step, band = (16, 32) if cold else (32, max(p, 1))
+        for i in range(0, rows, step):
+            first, count = (start + i) * stride, min(step, rows - i)
+            for j in range(0, p, band):
+                for line in range(count if cold else 0):
+                    prefetch(self.values, first + line * stride + j + 2 * band, band)
+                width = min(band, p - j)
+                lines = Lines(self.values, first + j, stride, count, width)
+                add_lines(lines, Factors(flat, i, 1, z.shape[1]), Lines(total, j, p, len(z), width))
 
     def copy_rows(self, rows: Indices, count: int, panel: Floats, stride: int) -> None:
         """Write `rows[:count]` into the panel's lines, each after and times its first entry."""

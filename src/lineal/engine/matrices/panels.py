@@ -17,7 +17,7 @@ from lineal.engine.matrices.lines import Factors, Lines, add_to_group
 from lineal.engine.simd import LANES, item, load64, store
 
 # Past this many columns the sums outgrow the cache, and BLAS's blocking repays its copies.
-_MOST_COLUMNS = 320
+_MOST_COLUMNS = 450
 _DEPTH, _DEPTH_FOR_BLAS = 96, 2048
 # Sums over this many panels are kept apart from the total, so that rounding errors pile up less.
 _PANELS_PER_SUM = 64
