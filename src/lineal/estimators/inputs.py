@@ -17,7 +17,7 @@ _SMALL_FRAME = 100_000
 
 
 def check_features(model: Any, X: Any, *, reset: bool) -> Any:
-    """X as a real array or CSR matrix, recording or checking the model's columns.
+    """X as a real array or compressed sparse matrix, recording or checking the model's columns.
 
     Values are not read here. Callers notice a result that is not finite in a pass that they make
     anyway, and then call `refuse_values`.
@@ -55,7 +55,7 @@ def _plain(X: Any) -> tuple[Any, list[str] | None]:
     if type(X) is np.ndarray:
         usable = X.dtype.kind in "fiub" and X.itemsize <= 8
     else:
-        usable = scipy.sparse.issparse(X) and X.format == "csr" and X.dtype.char in "fd"
+        usable = scipy.sparse.issparse(X) and X.format in ("csr", "csc") and X.dtype.char in "fd"
     return (X, names) if usable and X.ndim == 2 and all(X.shape) else (None, None)
 
 

@@ -9,13 +9,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
 from lineal.engine import threads
-from lineal.engine.arrays import Floats
-from lineal.engine.matrices.rows import as_matrix, product
+from lineal.engine.arrays import Floats, Indices
+from lineal.engine.matrices.rows import as_matrix, predictors
 from lineal.estimators.inputs import check_features, refuse_values
 from lineal.estimators.lazy import blockwise, is_lazy
 
-# Up to this many entries one plain product is quickest, or fewer if X must be converted first.
-_SMALL, _SMALL_TO_CONVERT = 4_000_000, 200_000
+# Up to this many multiply-adds, one plain product is quickest. BLAS gets no more than that, as it
+# would use threads, and those can stall for milliseconds behind another library's.
+_SMALL = 400_000
 
 
 class LinearModel(BaseEstimator):
@@ -34,20 +35,24 @@ class LinearModel(BaseEstimator):
     def _linear_predictor(self, X: Any) -> Floats:
         self._require_fitted()
         X = check_features(self, X, reset=False)
-        coef = self.coef_.T
-        small = X.size < (_SMALL if X.dtype == np.float64 else _SMALL_TO_CONVERT)
         with np.errstate(invalid="ignore", over="ignore"):
-            if small or getattr(X, "format", None) == "csc":
-                # BLAS is faster with the long side last, and so is what follows.
-                z: Floats = (self.coef_ @ X.T).T if isinstance(X, np.ndarray) else X @ coef
-            else:
-                with threads.using(getattr(self, "n_jobs", None)):
-                    z = product(as_matrix(X), coef.reshape(len(coef), -1))
-                z = z.reshape(len(z), *coef.shape[1:])
+            z = self._product(X)
         z += self.intercept_
         if not np.isfinite(z).all():
             refuse_values(self, X)
         return np.asarray(z)
+
+    def _product(self, X: Any) -> Floats:
+        coef = self.coef_.T
+        is_small = X.size * coef.size < _SMALL * len(coef)
+        if not isinstance(X, np.ndarray):
+            if is_small or X.format == "csc":
+                return np.asarray(X @ coef)
+        elif is_small and (X.dtype == np.float64 or X.size < _SMALL // 10):
+            return np.asarray(self.coef_ @ X.T).T  # BLAS is faster with the long side last.
+        with threads.using(getattr(self, "n_jobs", None)):
+            z = predictors(as_matrix(X), coef.reshape(len(coef), -1))
+        return z if coef.ndim > 1 else z[:, 0]
 
 
 class _Scored:
@@ -80,13 +85,21 @@ class LinearClassifier(_Scored, ClassifierMixin, LinearModel):
     def predict(self, X: Any) -> NDArray[Any]:
         """The predicted class of each row."""
         z = self.decision_function(X)
-        chosen = (z > self._boundary()).astype(np.intp) if z.ndim == 1 else z.argmax(axis=1)
+        chosen = (z > self._boundary()).astype(np.intp) if z.ndim == 1 else _largest(z)
         labels: NDArray[Any] = self.classes_[chosen]
         return labels
 
     def _boundary(self) -> float:
         """The linear predictor above which the second of two classes is predicted."""
         return 0.0
+
+
+def _largest(z: Floats) -> Indices:
+    """`argmax` of each row, which NumPy finds slowly where z is stored by columns."""
+    if z.flags.c_contiguous or len(z) < 1000:
+        return z.argmax(axis=1)
+    places = np.arange(z.shape[1], 0, -1, dtype=np.min_scalar_type(z.shape[1]))
+    return np.asarray(z.shape[1] - ((z.max(axis=1) == z.T) * places[:, None]).max(axis=0))
 
 
 def probabilities(z: Floats) -> Floats:

@@ -48,6 +48,9 @@ class Matrix(Protocol):
     def times(self, coef: Floats) -> Floats:
         """X @ coef, for coef of shape (columns, k)."""
 
+    def write_predictors(self, coef: Floats, out: Floats, first: int) -> None:
+        """Write (X @ coef)' from column `first` of `out` on, by a kernel that converts nothing."""
+
     def sweep(self, response: Response, coef: Floats, total: Floats | None) -> float:
         """total += [1 X]' response([1 X] coef). Returns the sum of the response's results."""
 

@@ -15,7 +15,7 @@ from lineal.engine.jit import flat_kernel
 from lineal.engine.matrices import panels
 from lineal.engine.matrices.base import Size
 from lineal.engine.matrices.layouts import ByColumns, ByRows, Layout
-from lineal.engine.matrices.sweep import NOTHING, Compressed, Response, gather, sweep
+from lineal.engine.matrices.sweep import NOTHING, Compressed, Response, gather, predict, sweep
 
 _CHUNK_ENTRIES = 1 << 17
 # Up to this size a converted copy is made once. Past it, chunks are converted as they are read.
@@ -23,8 +23,9 @@ _COPY_ENTRIES = 1 << 21
 # Reading an entry from memory takes as long as this many multiply-adds inside BLAS.
 _READ_COST = 10
 _TILE_ENTRIES = 2048
-# Past this many columns, it pays to look for coefficients of 0 and to avoid BLAS's copies.
+# Past this many columns, it pays to look for coefficients of 0, and tiles hold fewer rows.
 _WIDE = 1000
+_FEW_OUTPUTS = 12
 # The columns that are copied at a time, where the rows' inner products need a copy.
 _BAND = 2048
 
@@ -86,6 +87,10 @@ class Dense:
         product: Floats = values @ coef
         return product
 
+    def write_predictors(self, coef: Floats, out: Floats, first: int) -> None:
+        tile = np.empty((len(out), self.tile_rows))
+        predict(self._layout, self.shape[0], coef.T.flatten(), tile, out, first)
+
     def sweep(self, response: Response, coef: Floats, total: Floats | None) -> float:
         X, width = self._layout, coef.shape[1]
         tile = np.empty((width, self.tile_rows))
@@ -102,7 +107,7 @@ class Dense:
 
     def add_transposed_times(self, values: Floats, out: Floats) -> None:
         width = values.shape[1]
-        if width <= 12:  # BLAS would copy X first.
+        if width <= _FEW_OUTPUTS:  # BLAS would copy X first.
             total = np.zeros(out.size)
             gather(self._layout, np.array(values.T, order="C"), total)
             out += total.reshape(width, -1).T

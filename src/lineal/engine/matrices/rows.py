@@ -16,6 +16,9 @@ from lineal.engine.matrices.sparse import Sparse
 
 Result = TypeVar("Result")
 
+# Past this many, coefficients would leave the cache between one row and the next.
+_CACHED_COEFFICIENTS = 1 << 16
+
 
 class Block(NamedTuple):
     """Some rows. `y` has a column per target, and `key` is what splits know a row by."""
@@ -166,6 +169,16 @@ def product(X: Matrix, coef: Floats) -> Floats:
 
     threads.each(fill, _shares(X, len(coef[0])))
     return out
+
+
+def predictors(X: Matrix, coef: Floats) -> Floats:
+    """`product` for prediction, where it is worth a kernel of its own. It is stored by columns."""
+    if not X.is_loaded or coef.size > _CACHED_COEFFICIENTS:
+        return product(X, coef)
+    out = np.empty((coef.shape[1], X.shape[0]))
+    shares = _shares(X, len(out))
+    threads.each(lambda rows: X.take_rows(rows).write_predictors(coef, out, rows.start), shares)
+    return out.T
 
 
 def _shares(X: Matrix, outputs: int) -> list[slice]:

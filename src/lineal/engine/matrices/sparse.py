@@ -11,7 +11,7 @@ from lineal.engine.arrays import Floats, Indices, read_only
 from lineal.engine.caching import cached
 from lineal.engine.jit import kernel
 from lineal.engine.matrices.base import Size
-from lineal.engine.matrices.sweep import NOTHING, Compressed, Response, gather, sweep
+from lineal.engine.matrices.sweep import NOTHING, Compressed, Response, gather, predict, sweep
 
 _CHUNK_ENTRIES = 1 << 18
 # An entry read through its index takes as long as this many multiply-adds inside BLAS.
@@ -90,6 +90,10 @@ class Sparse:
     def times(self, coef: Floats) -> Floats:
         product: Floats = self.to_scipy() @ coef
         return product
+
+    def write_predictors(self, coef: Floats, out: Floats, first: int) -> None:
+        tile = np.empty((len(out), self.tile_rows))
+        predict(self.arrays, self.shape[0], coef.flatten(), tile, out, first)
 
     def sweep(self, response: Response, coef: Floats, total: Floats | None) -> float:
         tile, sums = (

@@ -10,7 +10,7 @@ import numpy as np
 
 from lineal.engine.arrays import Floats, Indices
 from lineal.engine.jit import flat_kernel, inlined, inlined_methods
-from lineal.engine.simd import LANES, add_to, lane, load, with_lane, zeros
+from lineal.engine.simd import LANES, add_to, lane, load, store, with_lane, zeros
 
 # In place of a total that is not wanted.
 NOTHING = np.empty(0)
@@ -92,6 +92,20 @@ def sweep(X: Tiles, response: Response, coef: Floats, z: Floats, total: Floats) 
                 total[k] += _sum(z[k, : stop - start])
             X.gather_tile(start, stop, z, total[width:])
     return result
+
+
+@flat_kernel
+def predict(X: Tiles, n_rows: int, coef: Floats, z: Floats, out: Floats, first: int) -> None:
+    """out[k, first + i] = output k of row i, with no intercept. `z` is room for a tile."""
+    for start in range(0, n_rows, z.shape[1]):
+        count = min(z.shape[1], n_rows - start)
+        for at in range(0, z.size, LANES):
+            store(z, at, z.size - at, zeros(z))
+        X.predict_tile(start, start + count, coef, z)
+        for k in range(len(z)):
+            for i in range(0, count, LANES):
+                outputs = load(z, k * z.shape[1] + i, count - i)
+                store(out, k * out.shape[1] + first + start + i, count - i, outputs)
 
 
 @flat_kernel
