@@ -20,6 +20,13 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
     return view
 
 
+def writable(array: NDArray[Any]) -> NDArray[Any]:
+    """The other way to one form: contiguous and writable, by a copy if need be."""
+    return array if array.flags.carray else array.copy()
+
+
 def reciprocal(values: Floats) -> Floats:
     """1 / values, with 0 where a value is 0."""
-    return 1.0 / np.where(values == 0, np.inf, values)
+    divisors = values.astype(np.float64)
+    divisors[divisors == 0] = np.inf
+    return np.reciprocal(divisors, out=divisors)

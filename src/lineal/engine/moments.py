@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lineal.engine.arrays import Floats, Indices, read_only
+from lineal.engine.arrays import Floats, Indices, writable
 from lineal.engine.caching import cached
 from lineal.engine.jit import exact_inlined, exact_kernel, flat_kernel
 from lineal.engine.losses import Loss, Softmax
@@ -154,11 +154,13 @@ def gram_rows(n_columns: int) -> int:
     return min(32 * n_columns, 4096)
 
 
-@np.errstate(invalid="ignore", over="ignore")
 def _added(arrays: Iterable[Floats]) -> Floats:
     rest = iter(arrays)
     first, second = next(rest), next(rest, None)
-    return first if second is None else functools.reduce(operator.iadd, rest, first + second)
+    if second is None:
+        return first
+    with np.errstate(invalid="ignore", over="ignore"):
+        return functools.reduce(operator.iadd, rest, first + second)
 
 
 def _target_sums(block: Block, loss: Loss) -> Sums:
@@ -167,7 +169,7 @@ def _target_sums(block: Block, loss: Loss) -> Sums:
         totals = np.bincount(classes, block.weight, loss.outputs).astype(np.float64)
         return Sums(float(totals.sum()), totals, totals)
     out = np.empty((2, block.y.shape[1]))
-    weight = _sum_targets(read_only(np.ascontiguousarray(block.y.T)), read_only(block.weight), out)
+    weight = _sum_targets(writable(block.y.T), writable(block.weight), out)
     return Sums(weight, out[0], out[1])
 
 

@@ -3,12 +3,12 @@
 `coef` has the intercepts in row 0, a row for each column of X after it, and a column per output.
 """
 
-from itertools import combinations
+import functools
 from typing import NamedTuple
 
 import numpy as np
 
-from lineal.engine.arrays import Floats, read_only
+from lineal.engine.arrays import Floats, Indices, writable
 from lineal.engine.losses import Loss, Softmax
 from lineal.engine.matrices.rows import Block
 from lineal.engine.matrices.sweep import Response
@@ -93,27 +93,32 @@ def curvature_grams(block: Block, loss: Loss, coef: Floats, thinned: bool) -> Fl
     `thinned` leaves out of each the rows that add least to it, for a rough Hessian.
     """
     size, width = coef.shape
-    pairs = list(combinations(range(width), 2))
-    grams = np.zeros((max(1, len(pairs)), size, size))
+    grams = np.zeros((max(1, width * (width - 1) // 2), size, size))
     for chunk in block.chunks(gram_rows(size)):
         weights = _curvature(loss, chunk, coef)
-        if pairs:
+        if width > 1:
             # diag(p) - pp' is the sum over pairs of p_k p_l (e_k - e_l)(e_k - e_l)'. This form
             # takes the fewest Gram matrices, and nothing cancels as a probability nears 1.
-            first, second = np.transpose(pairs)
-            weights = weights[first] * weights[second]
+            first, second = class_pairs(width)
+            weights = weights.take(first, 0) * weights.take(second, 0)
         weights *= chunk.weight
-        if thinned and pairs:
+        if thinned and width > 1:
             weights *= weights > _NEGLIGIBLE * weights.mean(axis=1, keepdims=True)
         for k in range(len(grams)):
             grams[k] += chunk.X.products(weights[k])
     return grams
 
 
+@functools.cache
+def class_pairs(width: int) -> tuple[Indices, Indices]:
+    first, second = np.triu_indices(width, 1)
+    return first, second
+
+
 def hessian_product(curved: Block, direction: Floats) -> Floats:
     product = np.zeros(direction.shape)
     for chunk in curved.chunks():
-        response = Curved(read_only(np.ascontiguousarray(chunk.y.T)), read_only(chunk.weight))
+        response = Curved(writable(chunk.y.T), writable(chunk.weight))
         chunk.X.sweep(response, direction, product)
     return product
 
@@ -121,11 +126,11 @@ def hessian_product(curved: Block, direction: Floats) -> Floats:
 def hessian_diagonal(curved: Block, by_column: bool) -> tuple[Floats, Floats]:
     """Each output's total curvature, and on request the column sums that the curvature weights."""
     totals, sums = np.zeros(curved.y.shape[1]), np.zeros((3, curved.X.shape[1] * by_column))
-    for chunk in curved.chunks(4096 if curved.y.shape[1] > 1 else None):
-        weights = _own_curvature(chunk.y) * chunk.weight[:, None]
-        totals += weights.sum(axis=0)
+    for chunk in curved.chunks(16384 if curved.y.shape[1] > 1 else None):
+        own = _own_curvature(chunk.y)
+        totals += chunk.weight @ own
         if by_column:
-            chunk.X.add_column_sums(weights.sum(axis=1), sums)
+            chunk.X.add_column_sums(own.sum(axis=1) * chunk.weight, sums)
     return totals, sums[:2]
 
 
@@ -155,7 +160,7 @@ def _own_curvature(curvature: Floats) -> Floats:
 
 
 def _slopes(loss: Loss, chunk: Block, curvature: Floats, at_once: int) -> Response:
-    y, weight = read_only(np.ascontiguousarray(chunk.y[:, 0])), read_only(chunk.weight)
+    y, weight = writable(chunk.y[:, 0]), writable(chunk.weight)
     if isinstance(loss, Softmax):
         return SoftmaxSlopes(loss, y, weight, curvature, np.zeros((loss.outputs, at_once)))
     return Slopes(loss, y, weight, curvature)

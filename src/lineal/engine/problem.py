@@ -6,15 +6,15 @@ their way into a pass, and to its result on the way out. Like `coef`, which is i
 units, `theta` has the intercepts in row 0 and a column per output.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from lineal.engine import passes, standard
-from lineal.engine.arrays import Floats, Indices, Mask, reciprocal
+from lineal.engine.arrays import Floats, Indices, Mask, reciprocal, writable
 from lineal.engine.caching import cached
 from lineal.engine.losses import Loss, Squared
 from lineal.engine.matrices.rows import Block, Rows
@@ -100,6 +100,8 @@ class Problem:
         )
 
     def excluding(self, columns: Indices) -> "Problem":
+        if not len(columns):
+            return self
         included = self.included.copy()
         included[columns] = False
         return replace(self, included=included)
@@ -140,7 +142,7 @@ class Problem:
     def scale(self) -> Floats:
         """0 marks a column that is constant or excluded, and whose coefficient stays 0."""
         spread = self.deviation if self.fit_intercept else np.sqrt(self.moments.x.mean_square)
-        return spread if self.included.all() else spread * self.included
+        return spread if np.count_nonzero(self.included) == len(spread) else spread * self.included
 
     @cached
     def units(self) -> Floats:
@@ -155,7 +157,7 @@ class Problem:
     @cached
     def null_objective(self) -> float:
         """The intercept-only loss: exact for squared loss, and of the right order for others."""
-        return 0.5 * float(self.target_spread.sum())
+        return 0.5 * math.fsum(self.target_spread.tolist())
 
     @cached
     def has_outliers(self) -> bool:
@@ -198,7 +200,7 @@ class Problem:
 
     def standard_gradient(self, total: Floats) -> Floats:
         """Turn [1 X]' times something into its mean over the standard columns, in place."""
-        total = total if total.flags.carray else total.copy()
+        total = writable(total)
         standard.standardise_sums(total, self.centre, self.units, self.weight)
         return total
 
@@ -228,24 +230,24 @@ class Problem:
         rows, weight = (sample or self).rows, (sample or self).weight
         coef, rough = self.for_rows(theta), sample is not None
         products = rows.reduce(passes.curvature_grams, self.loss, coef, rough)
-        grams = [self._standardised(each, weight, len(theta))[0] for each in products]
         size, width = theta.shape
         if width == 1:
-            return grams[0]
-        hessian = np.zeros((size, width, size, width))
-        own = np.zeros((width, size, size))
-        for gram, (first, second) in zip(grams, combinations(range(width), 2), strict=True):
-            hessian[:, first, :, second] = hessian[:, second, :, first] = -gram
-            own[first] += gram
-            own[second] += gram
-        hessian[:, range(width), :, range(width)] = own
-        return hessian.reshape(theta.size, theta.size)
+            return self._standardised(products[0], weight, size)[0]
+        between = np.zeros((width, width, size, size))
+        first, second = passes.class_pairs(width)
+        between[first, second] = between[second, first] = [
+            self._standardised(each, -weight, size)[0] for each in products
+        ]
+        # Each class's own block is what makes its row of blocks sum to 0.
+        between.reshape(-1, size, size)[:: width + 1] = -between.sum(axis=1)
+        return between.transpose(2, 0, 3, 1).reshape(theta.size, theta.size)
 
     def reach(self, theta: Floats, step: Floats, enough: float, rows: Rows | None = None) -> float:
         """How far `step` moves any row's predictor. A cheap bound serves if it is `enough`."""
         change = self.for_rows(step)
         if self.moments.extent is not None:
-            bound = float((np.abs(change[0]) + self.moments.extent @ np.abs(change[1:])).max())
+            sizes = np.abs(change)
+            bound: float = max((sizes[0] + self.moments.extent.dot(sizes[1:])).tolist())
             if bound <= enough:
                 return bound
         coef = self.for_rows(theta)
@@ -259,7 +261,11 @@ class Problem:
             products = self.rows.reduce(measure, self.loss, True).products
         assert products is not None
         gram, cross = self._standardised(products, self.weight, len(products) - 1)
-        return gram, cross * (self.target_spread > 0) if self.is_quadratic else cross[:, :0]
+        if not self.is_quadratic:
+            return gram, cross[:, :0]
+        if np.count_nonzero(self.target_spread) < len(self.target_spread):
+            cross *= self.target_spread > 0
+        return gram, cross
 
     def _standardised(self, products: Floats, weight: float, order: int) -> tuple[Floats, Floats]:
         size, width = products.shape

@@ -74,6 +74,12 @@ def load64(typing_context: Any, array: Any, at: Any, count: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def load_pair(typing_context: Any, array: Any, at: Any, count: Any) -> Any:
+    """Like `load`, for a vector of two, which is far quicker than masking a wider one."""
+    return _loading(array, _Vector(types.float64, 2))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def store(typing_context: Any, array: Any, at: Any, count: Any, vector: Any) -> Any:
     """Write the vector from `at` on, but not its lanes from `count` on."""
 

@@ -6,7 +6,7 @@ the arithmetic is fixed: on short arrays, whether a loop vectorises depends on t
 
 import numpy as np
 
-from lineal.engine.arrays import Floats
+from lineal.engine.arrays import Floats, writable
 from lineal.engine.jit import exact_kernel, inlined
 
 
@@ -21,7 +21,7 @@ def units(scale: Floats, fit_intercept: bool) -> Floats:
 def coefficients(theta: Floats, centre: Floats, units: Floats) -> Floats:
     """The coefficients of [1 X] that predict as theta does on the standard columns."""
     coef = np.empty(theta.shape)
-    _write_coefficients(theta if theta.flags.carray else theta.copy(), centre, units, coef)
+    _write_coefficients(writable(theta), centre, units, coef)
     return coef
 
 

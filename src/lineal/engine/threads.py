@@ -13,6 +13,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from itertools import pairwise
 from typing import Any, TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
@@ -22,6 +23,8 @@ Result = TypeVar("Result")
 LEAST_SHARE = 7e6
 # The caller does this much more than the threads that it wakes, so as not to wait for them.
 _HEAD_START = 2e6
+_TINY = 2000
+_NO_CHANGE = contextlib.nullcontext()
 
 
 class _Errand:
@@ -89,12 +92,20 @@ def using(n_jobs: int | None) -> Iterator[None]:
                 _set_blas(_process.blas_threads)
 
 
-@contextlib.contextmanager
-def lent_to_blas(order: int) -> Iterator[None]:
+def using_for(X: Any, n_jobs: int | None) -> contextlib.AbstractContextManager[None]:
+    """`using`, unless X is an array so small that neither we nor BLAS would share its products."""
+    is_tiny = type(X) is np.ndarray and X.size <= _TINY
+    return _NO_CHANGE if is_tiny else using(n_jobs)
+
+
+def lent_to_blas(order: int) -> contextlib.AbstractContextManager[None]:
     """Let BLAS use our threads to factorise a matrix of this order, if that repays waking them."""
-    if order < 1000 or count() == 1 or _process.blas_holders != 1:
-        yield
-        return
+    repays = order >= 1000 and count() > 1 and _process.blas_holders == 1
+    return _lent_to_blas() if repays else _NO_CHANGE
+
+
+@contextlib.contextmanager
+def _lent_to_blas() -> Iterator[None]:
     _set_blas([count()] * len(_blas()))
     try:
         yield

@@ -47,8 +47,6 @@ _RULES = {
     "warm_start": rules.BOOLEAN,
 }
 _DEFAULT_MAX_ITER = 200
-# No product of an X with so few entries is worth a second thread, to us or to BLAS.
-_TINY = 2000
 # All that a fit may see of the one before it.
 _WARM_START = {"coef_", "intercept_"}
 
@@ -61,7 +59,8 @@ class ExactModel(LinearModel):
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's arguments unchanged, as scikit-learn requires."""
-        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
+        self.__dict__.update(arguments)
+        del self.__dict__["self"]
 
     @contextlib.contextmanager
     def _fitting(self, X: Any) -> Iterator[None]:
@@ -70,9 +69,8 @@ class ExactModel(LinearModel):
         before = dict(vars(self))
         for name in [name for name in before if name[-1] == "_" and name not in _WARM_START]:
             del self.__dict__[name]
-        is_tiny = type(X) is np.ndarray and X.size <= _TINY
         try:
-            with contextlib.nullcontext() if is_tiny else threads.using(self.n_jobs):
+            with threads.using_for(X, self.n_jobs):
                 try:
                     yield
                 except UnusableValuesError:
@@ -132,7 +130,10 @@ class ExactModel(LinearModel):
 
     def _get_coef(self) -> Floats:
         """The fitted model in the engine's form: intercepts in row 0, and a column per output."""
-        return np.vstack([self.intercept_, np.atleast_2d(self.coef_).T])
+        slopes = self.coef_.reshape(-1, self.coef_.shape[-1]).T
+        coef = np.empty((1 + len(slopes), slopes.shape[1]))
+        coef[0], coef[1:] = self.intercept_, slopes
+        return coef
 
     def _set_coef(self, coef: Floats, training: Training) -> None:
         self.coef_, self.intercept_ = coef[1:].T.copy(), coef[0].copy()

@@ -1,6 +1,5 @@
 """`summarize`: the table of a fitted model's coefficients, with what can be said of each."""
 
-import contextlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -12,7 +11,7 @@ from lineal.engine.arrays import Floats
 from lineal.engine.solvers import costs
 from lineal.engine.solvers.factor import Factor, factorise
 from lineal.estimators.cautions import listed
-from lineal.estimators.exact import _TINY, ExactModel
+from lineal.estimators.exact import ExactModel
 from lineal.inference import objections
 from lineal.inference.covariance import Covariance, covariance
 from lineal.inference.fit import Fit
@@ -55,8 +54,7 @@ def summarize(
         )
     model._require_fitted()
     check_level(level)
-    is_tiny = type(X) is np.ndarray and X.size <= _TINY
-    with contextlib.nullcontext() if is_tiny else threads.using(model.n_jobs):
+    with threads.using_for(X, model.n_jobs):
         fit = Fit(model, X, y, sample_weight, frequency, names)
         return _summary(fit, _assess(fit, robust), level)
 

@@ -159,11 +159,10 @@ class Dense:
 
     def compressed(self) -> Compressed:
         rows, columns = self.shape
-        return Compressed(
-            read_only(np.arange(rows + 1, dtype=np.uint64) * np.uint64(columns)),
-            read_only(np.tile(np.arange(columns, dtype=np.uint32), rows)),
-            read_only(self.to_array().ravel()),
-        )
+        starts = np.arange(rows + 1, dtype=np.uint64) * np.uint64(columns)
+        places = np.empty(self.shape, dtype=np.uint32)
+        places[:] = np.arange(columns, dtype=np.uint32)
+        return Compressed(*map(read_only, (starts, places.ravel(), self.to_array().ravel())))
 
 
 @flat_kernel

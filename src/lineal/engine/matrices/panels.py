@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from lineal.engine import threads
-from lineal.engine.arrays import Floats, Indices, read_only
+from lineal.engine.arrays import Floats, Indices, writable
 from lineal.engine.jit import flat_kernel, inlined
 from lineal.engine.matrices.layouts import Layout
 from lineal.engine.matrices.lines import Factors, Lines, add_to_group
@@ -28,9 +28,11 @@ def products(X: Layout, weight: Floats, extra: Floats | None) -> Floats:
     extra = _NO_COLUMNS if extra is None else extra
     size = 1 + X.n_columns
     width = size + extra.shape[1]
-    weight, extra = read_only(weight), read_only(np.ascontiguousarray(extra))
+    weight, extra = writable(weight), writable(extra)
     multiply = _by_blas if size > _MOST_COLUMNS else _by_kernel
     shares = threads.shares(len(weight), len(weight) * size * (width / 2 + 20))
+    if len(shares) == 1:
+        return multiply((X, weight, extra), 0, size, width)
 
     def of_share(rows: slice) -> Floats:
         return multiply((X, weight[: rows.stop], extra), rows.start, size, width)

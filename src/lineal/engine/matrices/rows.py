@@ -38,9 +38,9 @@ class Block(NamedTuple):
     ) -> Iterator["Block"]:
         """Pieces ready for arithmetic: cache-sized, or without `least_rows`, as few as may be.
 
-        Pieces with no weight are skipped. `compact` also leaves out single rows that have none.
+        Pieces with no weight may be skipped. `compact` also leaves out single rows that have none.
         """
-        whole = least_rows is None or (len(self.y) <= least_rows and self.weight.all())
+        whole = least_rows is None or (len(self.y) <= least_rows and not compact)
         if whole and self.X.is_loaded and len(self.y):
             yield self
             return

@@ -15,8 +15,8 @@ from lineal.engine.penalty import Terms
 from lineal.engine.problem import Problem
 from lineal.engine.solvers import costs
 from lineal.engine.solvers.conjugate_gradients import Operator, descend
-from lineal.engine.solvers.least_squares import Spectrum
 from lineal.engine.solvers.quadratic import Proposal
+from lineal.engine.solvers.spectrum import Spectrum
 
 # Far from the optimum the model is not worth solving past this share of its squared residual.
 _FORCING = 0.02

@@ -19,7 +19,7 @@ from lineal.engine.problem import Problem
 from lineal.engine.solution import Effort, Gap, Solution, Trouble
 from lineal.engine.solvers.factor import BENIGN_CONDITION, Factor, factorise
 from lineal.engine.solvers.refinement import Estimate, refine
-from lineal.engine.solvers.spectrum import Spectrum as Spectrum
+from lineal.engine.solvers.spectrum import Spectrum
 
 # Refining this many entries takes well under a millisecond.
 _FREE_REFINEMENT = 30_000

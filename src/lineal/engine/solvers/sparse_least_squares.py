@@ -10,11 +10,8 @@ Chosen when a factor would cost several times the passes that this should take.
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
 from lineal.engine import passes, simd, threads
 from lineal.engine.arrays import Floats, Indices, read_only, reciprocal
@@ -106,20 +103,14 @@ def _add_pair_product(
     starts: Indices, columns: Indices, values: Floats, weight: Floats, coef: Floats, total: Floats
 ) -> None:
     """Two columns share each instruction, so they cost no more than one."""
-    intercepts = _load_pair(coef, 0, 2)
+    intercepts = simd.load_pair(coef, 0, 2)
     for i in range(len(weight)):
         a, b = intercepts, 0 * intercepts
         c = d = b
         for e in range(starts[i], starts[i + 1]):
             # Entries take four sums in turn, so that no addition waits for the one before.
-            a, b, c, d = b, c, d, a + values[e] * _load_pair(coef, 2 + 2 * columns[e], 2)
+            a, b, c, d = b, c, d, a + values[e] * simd.load_pair(coef, 2 + 2 * columns[e], 2)
         factors = weight[i] * (a + b + c + d)
         simd.add_to(total, 0, 2, factors)
         for e in range(starts[i], starts[i + 1]):
             simd.add_to(total, 2 + 2 * columns[e], 2, values[e] * factors)
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _load_pair(typing_context: Any, array: Any, at: Any, count: Any) -> Any:
-    """`simd.load` for a vector of two, which is far quicker than masking a wider one."""
-    return simd._loading(array, simd._Vector(types.float64, 2))
