@@ -137,3 +137,17 @@ def test_mistaken_calls_are_refused():
     X, y = sparse_sample(20_000, 3500, 6)
     with pytest.raises(ValueError, match="too many"):
         lineal.summarize(model.fit(X, y), X, y)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_column_that_is_only_close_to_a_dependence_keeps_its_error(seed):
+    rng = np.random.default_rng(seed)
+    wall, roof = rng.integers(240, 420, 700) * 1.0, rng.integers(110, 220, 700) * 1.0
+    surface = wall + 2 * roof
+    compactness = 1.6 - surface / 800 + rng.normal(0, 0.002, 700)
+    X = np.column_stack(
+        [compactness, surface, wall, roof, 10 - roof / 30 + rng.normal(0, 0.1, 700)]
+    )
+    y = X @ rng.normal(size=5) + rng.normal(size=700)
+    summary = lineal.summarize(lineal.LinearRegression().fit(X, y), X, y)
+    assert np.isnan(summary.std_error).tolist() == [False, False, True, True, True, False]

@@ -97,7 +97,7 @@ class LinearClassifier(_Scored, ClassifierMixin, LinearModel):
 def _largest(z: Floats) -> Indices:
     """`argmax` of each row, which NumPy finds slowly where z is stored by columns."""
     if z.flags.c_contiguous or len(z) < 1000:
-        return z.argmax(axis=1)
+        return np.asarray(z.argmax(axis=1))
     places = np.arange(z.shape[1], 0, -1, dtype=np.min_scalar_type(z.shape[1]))
     return np.asarray(z.shape[1] - ((z.max(axis=1) == z.T) * places[:, None]).max(axis=0))
 

@@ -162,7 +162,9 @@ class Dense:
         starts = np.arange(rows + 1, dtype=np.uint64) * np.uint64(columns)
         places = np.empty(self.shape, dtype=np.uint32)
         places[:] = np.arange(columns, dtype=np.uint32)
-        return Compressed(*map(read_only, (starts, places.ravel(), self.to_array().ravel())))
+        return Compressed(
+            read_only(starts), read_only(places.ravel()), read_only(self.to_array().ravel())
+        )
 
 
 @flat_kernel

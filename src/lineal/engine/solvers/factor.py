@@ -166,8 +166,8 @@ def _pivoted_cholesky(problem: Problem, l2: Floats, live: Indices) -> Factor | N
         return None
     noise = _rounding_noise(problem)
     root *= gram.length[order]
-    factor = _split(root, live[order], rank, noise, condition, "cholesky")
-    return factor if _dependence_holds(problem, l2, factor, noise) else None
+    factor = _confirmed(problem, l2, _split(root, live[order], rank, condition, "cholesky"), noise)
+    return factor and _pruned(factor, noise)
 
 
 @kernel
@@ -211,33 +211,48 @@ def _qr(problem: Problem, l2: Floats, live: Indices) -> Factor:
     root = root[:rank] * noise[live[order]]
     unit_root = root[:, :rank] / np.linalg.norm(root[:, :rank], axis=0)
     condition = max(float(lapack.dtrcon(unit_root)[0]), 1e-150) ** -2 if rank else 1.0
-    return _split(root, live[order], rank, noise, condition, "qr")
+    return _pruned(_split(root, live[order], rank, condition, "qr"), noise)
 
 
-def _split(
-    root: Floats, columns: Indices, rank: int, noise: Floats, condition: float, method: str
-) -> Factor:
+def _split(root: Floats, columns: Indices, rank: int, condition: float, method: str) -> Factor:
     square = np.asfortranarray(root[:, :rank])
     combination = _triangular_solve(square, root[:, rank:], transposed=False)
-    # A column's part in a dependence is rounding error if no more than noise rests on it. Left in,
-    # it would be magnified by the ratio of two columns' units.
-    blur = noise[columns[rank:]] + (EPSILON * condition**0.5 if method == "cholesky" else 0.0)
-    parts = np.abs(combination) / (0.1 * blur)
+    return Factor(columns[:rank], square, columns[rank:], combination, condition, method)
+
+
+def _pruned(factor: Factor, noise: Floats) -> Factor:
+    """A column's part in a dependence is rounding error if no more than noise rests on it.
+
+    Left in, it would cost that column its p-value, and be magnified by the ratio of two units.
+    """
+    square, combination, condition, rank = (
+        factor.root,
+        factor.combination,
+        factor.condition,
+        len(factor.basic),
+    )
+    parts = np.abs(combination) / (0.1 * noise[factor.dependent])
     # What the others leave of a column lies between these bounds, which settle most cases.
     own, least = np.abs(square.diagonal())[:, None], 0.1 / (condition * (1 + rank)) ** 0.5
     doubtful = np.flatnonzero(((parts * own > 1) & (parts * least <= 1)).any(axis=1))
     rows_of_inverse = _triangular_solve(square, 1.0 * (np.arange(rank)[:, None] == doubtful), True)
     own[doubtful, 0] = 1 / np.linalg.norm(rows_of_inverse, axis=0)
-    combination[parts * own <= 1] = 0.0
-    return Factor(columns[:rank], square, columns[rank:], combination, condition, method)
+    return factor._replace(combination=np.where(parts * own <= 1, 0.0, combination))
 
 
-def _dependence_holds(problem: Problem, l2: Floats, factor: Factor, noise: Floats) -> bool:
+def _confirmed(problem: Problem, l2: Floats, factor: Factor, noise: Floats) -> Factor | None:
+    """The factor with its combinations refined against the rows, if they then hold."""
     null = np.zeros((problem.shape[0], len(factor.dependent)))
     null[factor.basic + 1] = -factor.combination
     null[factor.dependent + 1, range(null.shape[1])] = 1.0
-    left = problem.rows.reduce(_sum_of_squares, problem.for_rows(null)) / problem.weight
-    return bool((left + l2 @ null[1:] ** 2 <= noise**2 @ null[1:] ** 2).all())
+    squares, total = problem.rows.reduce(_squares_and_pull, problem.for_rows(null))
+    pull = problem.standard_gradient(total)[1:] + l2[:, None] * null[1:]
+    half = _triangular_solve(factor.root, pull[factor.basic], transposed=True)
+    left = squares / problem.weight + l2 @ null[1:] ** 2 - (half**2).sum(axis=0)
+    if not (left <= noise**2 @ null[1:] ** 2).all():
+        return None
+    step = _triangular_solve(factor.root, half, transposed=False)
+    return factor._replace(combination=factor.combination + step)
 
 
 def _rounding_noise(problem: Problem) -> Floats:
@@ -247,11 +262,14 @@ def _rounding_noise(problem: Problem) -> Floats:
     return noise
 
 
-def _sum_of_squares(block: Block, coefs: Floats) -> Floats:
-    total = np.zeros(coefs.shape[1])
-    for chunk in block.chunks(32):
-        total += chunk.weight @ passes.predictor(chunk, coefs) ** 2
-    return total
+def _squares_and_pull(block: Block, coefs: Floats) -> tuple[Floats, Floats]:
+    """For each z = [1 X] coef, z'Wz and [1 X]'Wz."""
+    squares, total = np.zeros(coefs.shape[1]), np.zeros(coefs.shape)
+    for chunk in block.chunks(256):
+        z = passes.predictor(chunk, coefs)
+        squares += chunk.weight @ z**2
+        total += passes.transposed_product(chunk._replace(y=chunk.weight[:, None] * z))
+    return squares, total
 
 
 def _triangle(block: Block, centre: Floats, units: Floats) -> Floats:
