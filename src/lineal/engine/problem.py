@@ -8,7 +8,7 @@ units, `theta` has the intercepts in row 0 and a column per output.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -115,6 +115,12 @@ class Problem:
             y_shift=self.y_shift[[target]],
             moments=self.moments.take_target(target),
         )
+
+    def detached(self) -> Callable[[Rows], "Problem"]:
+        """Rebuilds this problem round a copy of its rows. Unlike the rows, it is small to send."""
+        own = {field.name: getattr(self, field.name) for field in fields(self)}
+        del own["rows"], own["raw_rows"]
+        return lambda rows: Problem(rows=rows, raw_rows=rows, **own)
 
     def _with_rows(self, change: Callable[[Rows], Rows], **others: Any) -> "Problem":
         rows = change(self.rows)

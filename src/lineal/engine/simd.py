@@ -11,14 +11,12 @@ import itertools
 import operator
 from typing import Any
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import config, types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-_FEATURES = config.CPU_FEATURES
-if _FEATURES is None:
-    _FEATURES = binding.get_host_cpu_features().flatten()
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 _AVX512 = "+avx512f" in _FEATURES
 # Where masks are slow, a whole vector is worth a test and a plain instruction.
 _QUICK_MASKED_LOAD, _QUICK_MASKED_STORE = "+avx2" in _FEATURES, _AVX512
@@ -221,6 +219,8 @@ def _larger(builder: Any, left: Any, right: Any) -> Any:
 
 
 def _read(builder: Any, vector: _Vector, address: Any, count: Any) -> Any:
+    address = builder.bitcast(address, vector.form.as_pointer())
+
     def masked() -> Any:
         given = address, cgutils.int32_t(4), _mask(builder, vector, count), vector.form(None)
         return _call(builder, "masked.load", vector, vector.form, given)
@@ -230,13 +230,15 @@ def _read(builder: Any, vector: _Vector, address: Any, count: Any) -> Any:
     result = cgutils.alloca_once(builder, vector.form)
     with _whole_or_part(builder, vector, count) as (whole, part):
         with whole:
-            builder.store(builder.load(_as_vector(builder, address, vector), align=4), result)
+            builder.store(builder.load(address, align=4), result)
         with part:
             builder.store(masked(), result)
     return builder.load(result)
 
 
 def _write(builder: Any, vector: _Vector, address: Any, count: Any, value: Any) -> None:
+    address = builder.bitcast(address, vector.form.as_pointer())
+
     def masked() -> None:
         given = value, address, cgutils.int32_t(4), _mask(builder, vector, count)
         _call(builder, "masked.store", vector, ir.VoidType(), given)
@@ -246,17 +248,13 @@ def _write(builder: Any, vector: _Vector, address: Any, count: Any, value: Any) 
         return
     with _whole_or_part(builder, vector, count) as (whole, part):
         with whole:
-            builder.store(value, _as_vector(builder, address, vector), align=4)
+            builder.store(value, address, align=4)
         with part:
             masked()
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
     return builder.gep(context.make_array(kind)(context, builder, array).data, [at])
-
-
-def _as_vector(builder: Any, address: Any, vector: _Vector) -> Any:
-    return builder.bitcast(address, vector.form.as_pointer())
 
 
 def _whole_or_part(builder: Any, vector: _Vector, count: Any) -> Any:

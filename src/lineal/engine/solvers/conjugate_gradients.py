@@ -37,34 +37,11 @@ class Descent(NamedTuple):
     gain: float
 
 
-def descend(
-    product: Operator,
-    precondition: Operator,
-    x: Floats,
-    residual: Floats,
-    terms: Terms,
-    share: float,
-    most_products: int,
-) -> Descent:
-    """Move on one set of signs, until `share` of the residual's preconditioned square is left."""
-    face = _Face(product, precondition, x, residual, terms, share, most_products)
-    first = face.improve(np.zeros(x.shape), np.zeros(x.shape))
-    moved = face.project(first)
-    # Near twins trade large opposite moves. Once one is held at 0, the other must be solved anew.
-    for _ in range(_MOST_CORRECTIONS):
-        if moved.gain > _KEPT_GAIN * first.gain or not face.hold_at_zero(moved.step):
-            break
-        moved = face.project(face.improve(moved.step.copy(), moved.change.copy()))
-    for _ in range(40):
-        if moved.gain > 0:
-            break
-        first = face.measured(first.step / 3, first.change / 3)
-        moved = face.project(first)
-    return moved
+class Face:
+    """The quadratic that the objective is while no coefficient changes sign.
 
-
-class _Face:
-    """The quadratic that the objective is while no coefficient changes sign."""
+    It is solved until `share` of the residual's preconditioned square is left.
+    """
 
     def __init__(
         self,
@@ -86,14 +63,27 @@ class _Face:
         self.first_energy = float(np.vdot(residual, self._scaled(residual)))
         self.goal = share * self.first_energy
 
-    def improve(self, step: Floats, change: Floats) -> Descent:
+    def descend(self) -> Descent:
+        first = self._improve(np.zeros(self.x.shape), np.zeros(self.x.shape))
+        moved = self._project(first)
+        # Near twins trade large opposite moves. Once one is held at 0, the other is solved anew.
+        for _ in range(_MOST_CORRECTIONS):
+            if moved.gain > _KEPT_GAIN * first.gain or not self._hold_at_zero(moved.step):
+                break
+            moved = self._project(self._improve(moved.step.copy(), moved.change.copy()))
+        for _ in range(40):
+            if moved.gain > 0:
+                break
+            first = self._measured(first.step / 3, first.change / 3)
+            moved = self._project(first)
+        return moved
+
+    def _improve(self, step: Floats, change: Floats) -> Descent:
         """Run conjugate gradients from this step, in place."""
         remaining = np.negative(self.residual + change + self.l2 * step, order="C")
         direction = np.ascontiguousarray(self._scaled(remaining))
-        energy, l2 = (
-            float(np.vdot(remaining, direction)),
-            np.broadcast_to(self.l2, step.shape).flatten(),
-        )
+        energy = float(np.vdot(remaining, direction))
+        l2 = self.l2.repeat(step.shape[1]) if step.shape[1] > 1 else self.l2.ravel()
         for count in range(1, self.most_products + 1):
             vectors = step.ravel(), change.ravel(), remaining.ravel(), direction.ravel()
             if not _advance(*vectors, self.product(direction).ravel(), l2, energy):
@@ -106,15 +96,15 @@ class _Face:
             direction *= energy / previous
             direction += turn
             del turn  # It is as long as a row, which may be millions.
-        return self.measured(step, change)
+        return self._measured(step, change)
 
-    def project(self, descent: Descent) -> Descent:
+    def _project(self, descent: Descent) -> Descent:
         if (crossing := self._crossed(descent.step)) is None:
             return descent
         step = np.where(crossing, -self.x, descent.step)
-        return self.measured(step, self.product(step))
+        return self._measured(step, self.product(step))
 
-    def hold_at_zero(self, step: Floats) -> bool:
+    def _hold_at_zero(self, step: Floats) -> bool:
         """Keep at 0 what this step has put there. False if that is nothing new."""
         if self.free is None:
             return False
@@ -122,7 +112,7 @@ class _Face:
         self.free &= ~newly
         return bool(newly.any())
 
-    def measured(self, step: Floats, change: Floats) -> Descent:
+    def _measured(self, step: Floats, change: Floats) -> Descent:
         curvature = np.vdot(change, step) + np.vdot(self.l2 * step, step)
         return Descent(step, change, -float(np.vdot(self.residual, step) + 0.5 * curvature))
 

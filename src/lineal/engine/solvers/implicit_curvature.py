@@ -14,7 +14,7 @@ from lineal.engine.matrices.rows import Rows
 from lineal.engine.penalty import Terms
 from lineal.engine.problem import Problem
 from lineal.engine.solvers import costs
-from lineal.engine.solvers.conjugate_gradients import Operator, descend
+from lineal.engine.solvers.conjugate_gradients import Face, Operator
 from lineal.engine.solvers.quadratic import Proposal
 from lineal.engine.solvers.spectrum import Spectrum
 
@@ -62,7 +62,9 @@ class ImplicitCurvature:
             if doubt <= allowance / 2 or energy <= enough or left <= 0:
                 break
             share = max(enough / energy, allowance / (4 * doubt))
-            step, change, gain = descend(product, precondition, x, residual, terms, share, left)
+            step, change, gain = Face(
+                product, precondition, x, residual, terms, share, left
+            ).descend()
             if gain <= 0:
                 break
             x, slope = np.add(step, x, out=step), np.add(change, slope, out=change)
@@ -132,8 +134,10 @@ class ImplicitCurvature:
         shrinkage = reciprocal(np.outer(spectrum.data, self._per_output) + ridge[:, None])
 
         def precondition(residual: Floats) -> Floats:
-            slopes = spectrum.basis @ (shrinkage * (spectrum.basis.T @ residual[1:]))
-            return np.vstack([residual[0] * for_intercepts, slopes])
+            scaled = residual * for_intercepts
+            rotated = shrinkage * spectrum.basis.T.dot(residual[1:])
+            scaled[1:] = spectrum.basis.dot(rotated)
+            return scaled
 
         return precondition
 

@@ -12,13 +12,10 @@ Chosen for every loss but the squared one, and for that too when a Gram matrix c
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from lineal.engine.arrays import Floats
-from lineal.engine.matrices.rows import Rows
 from lineal.engine.penalty import Terms
 from lineal.engine.problem import Problem
 from lineal.engine.solution import Effort, Gap, Solution, Trouble
@@ -48,9 +45,12 @@ def solve_path(
         yield newton.minimise(terms.at(strength))
 
 
-def _rough_fit(bare: Problem, terms: Terms, effort: Effort, rows: Rows) -> Floats:
-    sample = replace(bare, rows=rows, raw_rows=rows)
-    return next(solve_path(sample, terms, np.ones(1), None, effort)).coef
+def _rough_fit(sample: Problem, terms: Terms, effort: Effort) -> Floats:
+    """On Dask this is one task, where the sample's rows are gathered."""
+    rebuild = sample.detached()
+    return sample.rows.gathered(
+        lambda rows: next(solve_path(rebuild(rows), terms, np.ones(1), None, effort)).coef
+    )
 
 
 class _Newton:
@@ -80,9 +80,7 @@ class _Newton:
         problem, sample = self.problem, self.stored.sample if self.stored else None
         if start is None and sample is not None:
             sampling_error = problem.null_theta.size / sample.rows.size.rows
-            effort = Effort(sampling_error, max_iter=12, rough=True)
-            bare = replace(sample, rows=None, raw_rows=None)  # type: ignore[arg-type]
-            start = sample.rows.gathered(partial(_rough_fit, bare, terms, effort))
+            start = _rough_fit(sample, terms, Effort(sampling_error, max_iter=12, rough=True))
         if start is not None:
             theta = problem.to_theta(start)
             if theta.shape[1] > 1:

@@ -22,7 +22,7 @@ from lineal.engine.penalty import Terms
 from lineal.engine.problem import Problem
 from lineal.engine.solution import Effort, Gap, Solution
 from lineal.engine.solvers import costs
-from lineal.engine.solvers.conjugate_gradients import descend
+from lineal.engine.solvers.conjugate_gradients import Face
 from lineal.engine.solvers.factor import factorise
 
 # The share of the normal equations that is left unsolved.
@@ -55,7 +55,7 @@ def solve(problem: Problem, effort: Effort) -> Solution | None:
     terms = Terms.of(no_penalty, no_penalty, no_penalty > 0)
     budget = int(2 * costs.gram_passes(problem.rows) / known.shape[1])
     gradient = -right * reciprocal(lengths)
-    descent = descend(product, np.copy, 0 * known, gradient, terms, _RESIDUAL**2, budget)
+    descent = Face(product, np.copy, 0 * known, gradient, terms, _RESIDUAL**2, budget).descend()
     found, left = descent.step * lengths, right - descent.change * lengths
     if not np.abs(found[1:, n_targets:] - probe).max() <= _PROBE_ERROR:
         return None

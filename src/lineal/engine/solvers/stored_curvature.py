@@ -54,8 +54,8 @@ class StoredCurvature:
         if self._quadratic is None:
             self._quadratic = self._take_hessian(theta, terms)
         proposal = self._quadratic.minimise(theta, gradient, terms)
-        same_penalty = self._last is not None and self._last[0] is terms
-        slow = same_penalty and proposal.decrease > _SLOW * self._last[1]  # type: ignore[index]
+        last = self._last
+        slow = last is not None and last[0] is terms and proposal.decrease > _SLOW * last[1]
         overdue = (
             slow
             and 2 * self._age * costs.step_passes(self.problem) >= self.price
