@@ -1,4 +1,4 @@
-"""Two operations for kernels that Numba does not offer."""
+"""Hints to the processor and the compiler, which Numba does not offer."""
 
 from typing import Any
 
@@ -20,25 +20,45 @@ def prefetch(typing_context: Any, array: Any, first: Any, count: Any) -> Any:
         size = builder.mul(arguments[2], cgutils.intp_t(array.dtype.bitwidth // 8))
         line_start = builder.and_(start, cgutils.intp_t(-_CACHE_LINE))
         lines = line_start, builder.add(start, size), cgutils.intp_t(_CACHE_LINE)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
-        for_reading, keep_close, as_data = map(cgutils.int32_t, (0, 3, 1))
         with cgutils.for_range_slice(builder, *lines) as (line, _):
-            address = builder.inttoptr(line, cgutils.voidptr_t)
-            builder.call(function, [address, for_reading, keep_close, as_data])
+            _ask_for(builder, builder.inttoptr(line, cgutils.voidptr_t))
 
     return types.void(array, types.intp, types.intp), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def with_known_shape(typing_context: Any, array: Any, shape: Any) -> Any:
-    """The array itself, which must have this shape already. The optimiser can then rely on it."""
+def prefetch_line(typing_context: Any, array: Any, at: Any) -> Any:
+    """`prefetch` for the cache line of `array.flat[at]` alone, in one instruction."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        _ask_for(builder, builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t))
+
+    return types.void(array, types.intp), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def scratch(typing_context: Any, array: Any, shape: Any) -> Any:
+    """Room of this shape, which `array` must have already. The caller must not return it.
+
+    The optimiser can rely on the shape, and it can keep a single number in a register.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        same = context.make_array(array)(context, builder, arguments[0])
-        same.shape = arguments[1]
+        room = context.make_array(array)(context, builder, arguments[0])
+        room.shape = arguments[1]
+        size = builder.mul(*cgutils.unpack_tuple(builder, arguments[1]))
+        local = cgutils.alloca_once(builder, context.get_data_type(array.dtype))
+        room.data = builder.select(builder.icmp_signed("==", size, size.type(1)), local, room.data)
         if context.enable_nrt:
             context.nrt.incref(builder, array, arguments[0])
-        return same._getvalue()
+        return room._getvalue()
 
     return array(array, shape), generate
+
+
+def _ask_for(builder: Any, address: Any) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+    function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+    for_reading, keep_close, as_data = map(cgutils.int32_t, (0, 3, 1))
+    builder.call(function, [address, for_reading, keep_close, as_data])

@@ -54,6 +54,11 @@ def ordered_inlined(function: Function) -> Function:
     return cast(Function, register_jitable(**options)(function))
 
 
+def never_inlined(function: Function) -> Function:
+    """Let kernels call a long function, without compiling a copy at each use."""
+    return cast(Function, register_jitable(forceinline=False, **_OPTIONS)(function))
+
+
 def inlined_methods(cls: Class) -> Class:
     """Let kernels call a NamedTuple's methods.
 

@@ -102,6 +102,17 @@ def add_to(typing_context: Any, array: Any, at: Any, count: Any, vector: Any) ->
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def rounded_for(typing_context: Any, array: Any, vector: Any) -> Any:
+    """The vector's numbers in the array's precision, so that they can be stored there."""
+    rounded = _Vector(array.dtype, vector.count)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fptrunc(arguments[1], rounded.form)
+
+    return rounded(array, vector), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def lane(typing_context: Any, vector: Any, place: Any) -> Any:
     """One of the vector's numbers."""
 

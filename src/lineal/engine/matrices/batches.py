@@ -17,12 +17,22 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from lineal.engine.arrays import Floats, Indices, Reals
-from lineal.engine.hints import prefetch_line, rounded_for
-from lineal.engine.intrinsics import prefetch
+from lineal.engine.intrinsics import prefetch, prefetch_line
 from lineal.engine.jit import flat_kernel, inlined, inlined_methods
 from lineal.engine.matrices.scaling import Scaling, Stored, row_major, scaled_sparse, tidy
 from lineal.engine.matrices.sparse import Sparse
-from lineal.engine.simd import LANES, item, lane, load, load64, store, total, with_lane, zeros
+from lineal.engine.simd import (
+    LANES,
+    item,
+    lane,
+    load,
+    load64,
+    rounded_for,
+    store,
+    total,
+    with_lane,
+    zeros,
+)
 
 UNFORESEEN = math.nan
 # Shuffled rows wait on memory, so each is requested this many rows before its turn.

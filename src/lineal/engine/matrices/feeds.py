@@ -16,7 +16,7 @@ import numpy as np
 from lineal.engine.arrays import Indices, Reals
 from lineal.engine.jit import inlined_methods
 from lineal.engine.matrices.batches import DenseRows
-from lineal.engine.matrices.products import (
+from lineal.engine.matrices.multiplication import (
     View,
     multiply,
     multiply_sparse,

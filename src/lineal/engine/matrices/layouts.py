@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lineal.engine.arrays import Floats, Indices, Reals
-from lineal.engine.intrinsics import prefetch
+from lineal.engine.intrinsics import prefetch, prefetch_line
 from lineal.engine.jit import inlined, inlined_methods
 from lineal.engine.matrices.lines import Factors, Lines, add_dots, add_lines
 from lineal.engine.simd import (
@@ -125,7 +125,7 @@ class ByColumns(NamedTuple):
         for j in range(self.n_columns):
             sums = squares = extent = zeros(out)
             for i in range(0, n, LANES):
-                prefetch(self.values, j * self.stride + i + _AHEAD, 1)
+                prefetch_line(self.values, j * self.stride + i + _AHEAD)
                 x, w = load64(self.values, j * self.stride + i, n - i), load(weight, i, n - i)
                 sums, squares, extent = sums + w * x, squares + w * (x * x), larger(x * x, extent)
             out[0, j] += total(sums)

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from lineal.engine.arrays import Floats, Indices
-from lineal.engine.hints import prefetch_line, scratch
+from lineal.engine.intrinsics import prefetch_line, scratch
 from lineal.engine.jit import exact_inlined, flat_kernel, inlined, inlined_methods
 from lineal.engine.matrices.batches import UNFORESEEN, Batches, row_at, upcoming
 from lineal.engine.simd import item

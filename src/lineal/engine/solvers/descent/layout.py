@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from lineal.engine.arrays import Floats
-from lineal.engine.matrices.products import aligned
+from lineal.engine.matrices.multiplication import aligned
 from lineal.engine.matrices.scaling import Scaling
 from lineal.engine.simd import LANES
 from lineal.engine.solvers.descent.records import Neuron, Settings

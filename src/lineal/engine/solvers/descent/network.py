@@ -9,7 +9,7 @@ import numpy as np
 from lineal.engine import threads
 from lineal.engine.arrays import Floats, Indices, Reals
 from lineal.engine.jit import flat_kernel, inlined
-from lineal.engine.matrices.products import (
+from lineal.engine.matrices.multiplication import (
     View,
     fill_rows,
     multiply,

@@ -13,7 +13,7 @@ from lineal.engine.arrays import Floats, Indices, Reals
 from lineal.engine.crew import Rota, claim, finish
 from lineal.engine.jit import flat_kernel, inlined
 from lineal.engine.matrices.feeds import Feed, FeedRoom
-from lineal.engine.matrices.products import (
+from lineal.engine.matrices.multiplication import (
     View,
     fill_rows,
     multiply,

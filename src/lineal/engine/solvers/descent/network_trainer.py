@@ -13,7 +13,7 @@ from lineal.engine.arrays import Floats, Indices, read_only
 from lineal.engine.crew import Rota, new_tally
 from lineal.engine.matrices.batches import entries_per_row
 from lineal.engine.matrices.feeds import TILE, FeedRoom, feed_of
-from lineal.engine.matrices.products import aligned, new_panel
+from lineal.engine.matrices.multiplication import aligned, new_panel
 from lineal.engine.matrices.scaling import Scaling, Stored
 from lineal.engine.matrices.sparse import Sparse
 from lineal.engine.solvers.descent.batch_loss import over_batch

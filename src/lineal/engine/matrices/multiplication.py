@@ -1,16 +1,16 @@
 """The products of a layer of neurons, in float32 or float64, for use inside kernels.
 
-They are too small and too many for BLAS: a call would cost as much as its arithmetic.
+They are too small and too many for BLAS: a call would cost as much as its arithmetic. Unlike
+`lines`, which reads X in place and adds up in float64, these copy a panel and keep its precision.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from lineal.engine.arrays import Indices, Reals
-from lineal.engine.jit import inlined, ordered_inlined
+from lineal.engine.jit import inlined, never_inlined, ordered_inlined
 from lineal.engine.matrices.sweep import Compressed
 from lineal.engine.simd import LANES, item, lanes, load, store
 
@@ -58,8 +58,7 @@ def new_panel(dtype: Any) -> Reals:
     return np.empty(((_DEPTH * _ACROSS * LANES * 8) + _CACHE_LINE) // dtype.itemsize, dtype)
 
 
-# A copy at each of its uses would double the time to compile them.
-@register_jitable(forceinline=False, error_model="numpy")  # type: ignore[untyped-decorator]
+@never_inlined
 def multiply(a: View, b: View, out: View, adding: bool, panel: Reals) -> None:
     """out = a @ b, or out += a @ b. `out` is stored by rows."""
     if a.n_rows == 1 and b.per_column == 1:
