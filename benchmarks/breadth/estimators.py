@@ -39,6 +39,8 @@ def compare_estimator(cell, model, variant):
     for label, method, X in calls:
         if hasattr(theirs, method):
             pair = [partial(getattr(estimator, method), X) for estimator in (ours, theirs)]
+            for warm_up in pair:
+                warm_up()
             yield compare(cell, label, *pair, PREDICT_SECONDS)
 
 

@@ -12,7 +12,7 @@ from lineal.engine.arrays import Floats, Indices
 
 # Squares of larger values, summed over rows, overflow.
 LARGEST_VALUE = 1e140
-# Beyond this many cells, a frame's types are looked at before it is converted, perhaps in vain.
+# Past this many cells, a pandas frame's types are looked at first: mixed ones convert to objects.
 _SMALL_FRAME = 100_000
 
 
@@ -49,7 +49,10 @@ def _plain(X: Any) -> tuple[Any, list[str] | None]:
         names = X.columns
         names = names if isinstance(names, list) else names.tolist()
         named = set(map(type, names)) == {str} and len(set(names)) == len(names)
-        if not named or (len(X) * len(names) > _SMALL_FRAME and not _holds_plain_numbers(X)):
+        is_large_pandas = (
+            kind.__module__.startswith("pandas") and len(X) * len(names) > _SMALL_FRAME
+        )
+        if not named or (is_large_pandas and not _holds_plain_numbers(X)):
             return None, None
         X = X.to_numpy()
     if type(X) is np.ndarray:
@@ -60,10 +63,8 @@ def _plain(X: Any) -> tuple[Any, list[str] | None]:
 
 
 def _holds_plain_numbers(frame: Any) -> bool:
-    dtypes = frame.dtypes
-    if isinstance(dtypes, list):
-        return all(dtype.is_float() or dtype.is_integer() for dtype in set(dtypes))
-    return all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in set(dtypes.values))
+    dtypes = set(frame.dtypes.values)
+    return all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in dtypes)
 
 
 def refuse_values(model: Any, X: Any) -> NoReturn:

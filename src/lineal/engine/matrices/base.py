@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol
 
 from lineal.engine.arrays import Floats, Indices
-from lineal.engine.matrices.sweep import Compressed, Response
+from lineal.engine.matrices.compressed import Compressed
+from lineal.engine.matrices.sweep import Response
 
 
 class Size(NamedTuple):

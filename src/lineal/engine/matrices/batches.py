@@ -19,12 +19,12 @@ import numpy as np
 from lineal.engine.arrays import Floats, Indices, Reals
 from lineal.engine.intrinsics import prefetch, prefetch_line
 from lineal.engine.jit import flat_kernel, inlined, inlined_methods
+from lineal.engine.matrices.compressed import Compressed, add_row, entry_ranges, first_entry
 from lineal.engine.matrices.scaling import Scaling, Stored, row_major, scaled_sparse, tidy
 from lineal.engine.matrices.sparse import Sparse
 from lineal.engine.simd import (
     LANES,
     item,
-    lane,
     load,
     load64,
     rounded_for,
@@ -181,14 +181,12 @@ class DenseWhole(NamedTuple):
 class SparseBatches(NamedTuple):
     """Compressed rows, already scaled. `outputs` is scratch space for one number per output."""
 
-    starts: Indices
-    columns: Indices
-    values: Floats
+    X: Compressed
     outputs: Floats
 
     def row_times(self, i: int, coef: Floats, wanted: int) -> float:
         """Row i's product with `coef`, while asking for the entries from `wanted` on."""
-        (_, columns, values, _), (first, middle, end) = self, self.entry_ranges(i)
+        (_, columns, values), (first, middle, end) = self.X, entry_ranges(self.X, i)
         products, rest = zeros(values), 0.0
         for e in range(first, middle, LANES):
             prefetch_line(values, wanted + e - first)
@@ -204,34 +202,12 @@ class SparseBatches(NamedTuple):
             prefetch_line(columns, more)
         return float(total(products) + rest)
 
-    def add_row(self, i: int, move: float, coef: Floats) -> None:
-        (_, columns, values, _), (first, middle, end) = self, self.entry_ranges(i)
-        for e in range(first, middle, LANES):
-            moves = move * load(values, e, end - e)
-            for place in range(LANES):
-                coef[item(columns, e + place)] += lane(moves, place)
-        for e in range(middle, end):
-            coef[item(columns, e)] += move * item(values, e)
-
-    def entry_ranges(self, i: int) -> tuple[int, int, int]:
-        """Row i is taken in vectors from the first entry to the second, then singly to the third.
-
-        A loop for the odd entries would be mispredicted. So a long row's last vector runs on into
-        the next row's columns, with values of 0.
-        """
-        first, end = self.first_entry(i), self.first_entry(i + 1)
-        may_run_on = first + LANES <= end <= self.first_entry(len(self.starts) - 1) - LANES
-        return first, end if may_run_on else first, end
-
-    def first_entry(self, i: int) -> int:
-        return int(np.int64(item(self.starts, i)))  # Unsigned and signed would add up to a float.
-
     def predict(self, order: Indices, start: int, stop: int, model: Linear, z: Floats) -> None:
-        (starts, columns, values, sums), (coef, factor, intercept) = self, model
+        ((starts, columns, values), sums), (coef, factor, intercept) = self, model
         for r in range(stop - start):
             i = row_at(order, start + r)
             prefetch_line(starts, upcoming(order, start + r))
-            wanted = self.first_entry(row_at(order, start + r + _SLOW_ROWS_AHEAD))
+            wanted = first_entry(self.X, row_at(order, start + r + _SLOW_ROWS_AHEAD))
             if len(z) == 1:
                 z[0, r] = factor * self.row_times(i, coef, wanted) + intercept[0]
             else:
@@ -242,14 +218,14 @@ class SparseBatches(NamedTuple):
                     _add_multiple(values[e], coef[first : first + len(sums)], sums)
                 for k in range(len(sums)):
                     z[k, r] = factor * sums[k] + intercept[k]
-                count = self.first_entry(i + 1) - self.first_entry(i)
+                count = first_entry(self.X, i + 1) - first_entry(self.X, i)
                 prefetch(values, wanted, count)
                 prefetch(columns, wanted, count)
 
     def add_to(
         self, order: Indices, start: int, stop: int, slopes: Floats, factor: float, coef: Floats
     ) -> float:
-        starts, columns, values, moves = self
+        (starts, columns, values), moves = self
         for r in range(stop - start):
             i, move = order[start + r], factor * slopes[0, r]
             if len(slopes) > 1:
@@ -258,12 +234,12 @@ class SparseBatches(NamedTuple):
                 for e in range(starts[i], starts[i + 1]):
                     _add_multiple(values[e], moves, coef[columns[e] * len(moves) :])
             elif move != 0:
-                self.add_row(i, move, coef)
+                add_row(self.X, i, move, coef)
         return UNFORESEEN
 
     def squared_norm(self, order: Indices, start: int, r: int) -> float:
         i = order[start + r]
-        row = self.values[self.starts[i] : self.starts[i + 1]]
+        row = self.X.values[self.X.starts[i] : self.X.starts[i + 1]]
         return _dot(row, row)
 
 
@@ -275,7 +251,7 @@ def batches(
 ) -> list[Batches]:
     """A reader for each set of rows. A `size` of None makes each set one batch, in its order."""
     if isinstance(X, Sparse):
-        return [SparseBatches(*scaled_sparse(X, scaling).arrays, np.empty(outputs))] * len(parts)
+        return [SparseBatches(scaled_sparse(X, scaling).arrays, np.empty(outputs))] * len(parts)
     if size is not None:
         rows = DenseRows(row_major(X), *scaling)
         if size == outputs == 1 and X.shape[1] > 0:  # Rotating can leave no column.
@@ -288,7 +264,7 @@ def spaced_outputs(X: Stored, step: int, coef: Floats, intercept: Floats) -> Flo
     """z[k, r] for the rows 0, step, 2 * step and so on. `coef` has a row per output."""
     if isinstance(X, Sparse):
         rows = np.arange(0, X.shape[0], step)
-        z, reader = np.empty((len(coef), len(rows))), SparseBatches(*X.arrays, np.empty(len(coef)))
+        z, reader = np.empty((len(coef), len(rows))), SparseBatches(X.arrays, np.empty(len(coef)))
         _predict(reader, rows, (coef.ravel("F"), 1.0, intercept), z)
         return z
     with np.errstate(over="ignore", invalid="ignore"):

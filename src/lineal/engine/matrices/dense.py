@@ -14,8 +14,9 @@ from lineal.engine.caching import cached
 from lineal.engine.jit import flat_kernel
 from lineal.engine.matrices import panels
 from lineal.engine.matrices.base import Size
+from lineal.engine.matrices.compressed import Compressed
 from lineal.engine.matrices.layouts import ByColumns, ByRows, Layout
-from lineal.engine.matrices.sweep import NOTHING, Compressed, Response, gather, predict, sweep
+from lineal.engine.matrices.sweep import NOTHING, Response, gather, predict, sweep
 
 _CHUNK_ENTRIES = 1 << 17
 # Up to this size a converted copy is made once. Past it, chunks are converted as they are read.

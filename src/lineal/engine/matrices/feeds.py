@@ -16,6 +16,7 @@ import numpy as np
 from lineal.engine.arrays import Indices, Reals
 from lineal.engine.jit import inlined_methods
 from lineal.engine.matrices.batches import DenseRows
+from lineal.engine.matrices.compressed import Compressed
 from lineal.engine.matrices.multiplication import (
     View,
     multiply,
@@ -26,7 +27,6 @@ from lineal.engine.matrices.multiplication import (
 )
 from lineal.engine.matrices.scaling import Scaling, Stored, row_major, scaled_sparse
 from lineal.engine.matrices.sparse import Sparse
-from lineal.engine.matrices.sweep import Compressed
 
 # A square of this side stays in cache.
 TILE = 128

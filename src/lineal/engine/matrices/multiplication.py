@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from lineal.engine.arrays import Indices, Reals
 from lineal.engine.jit import inlined, never_inlined, ordered_inlined
-from lineal.engine.matrices.sweep import Compressed
+from lineal.engine.matrices.compressed import Compressed
 from lineal.engine.simd import LANES, item, lanes, load, store
 
 # Four rows of this many vectors of sums fill half of the registers.

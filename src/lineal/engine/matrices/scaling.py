@@ -6,9 +6,9 @@ import numpy as np
 
 from lineal.engine.arrays import Floats, Indices, Reals, read_only
 from lineal.engine.jit import kernel
+from lineal.engine.matrices.compressed import Compressed
 from lineal.engine.matrices.dense import Dense
 from lineal.engine.matrices.sparse import Sparse
-from lineal.engine.matrices.sweep import Compressed
 
 Stored = Dense | Sparse
 

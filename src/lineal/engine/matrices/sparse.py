@@ -11,7 +11,8 @@ from lineal.engine.arrays import Floats, Indices, read_only
 from lineal.engine.caching import cached
 from lineal.engine.jit import kernel
 from lineal.engine.matrices.base import Size
-from lineal.engine.matrices.sweep import NOTHING, Compressed, Response, gather, predict, sweep
+from lineal.engine.matrices.compressed import Compressed
+from lineal.engine.matrices.sweep import NOTHING, Response, gather, predict, sweep
 
 _CHUNK_ENTRIES = 1 << 18
 # An entry read through its index takes as long as this many multiply-adds inside BLAS.

@@ -4,13 +4,13 @@ X is taken a tile of rows at a time. The tile's predictors are formed, a `Respon
 with each row's factor, and the rows are added up while they are still in cache.
 """
 
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from lineal.engine.arrays import Floats, Indices
-from lineal.engine.jit import flat_kernel, inlined, inlined_methods
-from lineal.engine.simd import LANES, add_to, lane, load, store, with_lane, zeros
+from lineal.engine.arrays import Floats
+from lineal.engine.jit import flat_kernel, inlined
+from lineal.engine.simd import LANES, load, store, zeros
 
 # In place of a total that is not wanted.
 NOTHING = np.empty(0)
@@ -32,46 +32,6 @@ class Tiles(Protocol):
 
     def gather_tile(self, start: int, stop: int, z: Floats, total: Floats) -> None:
         """Add the rows, times their factors in z, to the total."""
-
-
-@inlined_methods
-class Compressed(NamedTuple):
-    """Compressed sparse rows. Coefficients are stored column by column."""
-
-    starts: Indices
-    columns: Indices
-    values: Floats
-
-    def predict_tile(self, start: int, stop: int, coef: Floats, z: Floats) -> None:
-        starts, columns, values, width = self.starts, self.columns, self.values, len(z)
-        for i in range(start, stop):
-            if width == 1:
-                dot = 0.0
-                for e in range(starts[i], starts[i + 1]):
-                    dot += values[e] * coef[columns[e]]
-                z[0, i - start] += dot
-                continue
-            for k in range(0, width, LANES):
-                dots = zeros(z)
-                for e in range(starts[i], starts[i + 1]):
-                    dots += values[e] * load(coef, columns[e] * width + k, width - k)
-                for place in range(min(LANES, width - k)):
-                    z[k + place, i - start] += lane(dots, place)
-
-    def gather_tile(self, start: int, stop: int, z: Floats, total: Floats) -> None:
-        starts, columns, values, width = self.starts, self.columns, self.values, len(z)
-        for i in range(start, stop):
-            if width == 1:
-                factor = z[0, i - start]
-                for e in range(starts[i], starts[i + 1]):
-                    total[columns[e]] += values[e] * factor
-                continue
-            for k in range(0, width, LANES):
-                factors = zeros(z)
-                for place in range(min(LANES, width - k)):
-                    factors = with_lane(factors, place, z[k + place, i - start])
-                for e in range(starts[i], starts[i + 1]):
-                    add_to(total, columns[e] * width + k, width - k, values[e] * factors)
 
 
 @flat_kernel

@@ -9,6 +9,7 @@ import numpy as np
 from lineal.engine import threads
 from lineal.engine.arrays import Floats, Indices, Reals
 from lineal.engine.jit import flat_kernel, inlined
+from lineal.engine.matrices.compressed import Compressed
 from lineal.engine.matrices.multiplication import (
     View,
     fill_rows,
@@ -20,7 +21,6 @@ from lineal.engine.matrices.multiplication import (
 )
 from lineal.engine.matrices.scaling import UnusableValues
 from lineal.engine.matrices.sparse import Sparse
-from lineal.engine.matrices.sweep import Compressed
 from lineal.engine.solvers.descent.activations import ACTIVATIONS, IDENTITY, activate
 
 # The hidden outputs of a piece of this many rows stay in cache.
