@@ -112,3 +112,14 @@ def test_a_bad_parameter_is_named(name, parameter, value):
     model, classes = make(name, **{parameter: value})
     with pytest.raises(ValueError, match=parameter):
         model.fit(*sample(classes=classes))
+
+
+def test_coefficients_set_by_hand_must_match_the_columns():
+    X = np.random.default_rng(0).normal(size=(100_000, 5))
+    model = lineal.LinearRegression().fit(X[:50], X[:50, 0])
+    model.coef_, model.intercept_ = np.arange(5), 0.0
+    np.testing.assert_allclose(model.predict(X), X @ np.arange(5), atol=1e-12)
+    model.coef_ = np.ones(3)
+    for use in model.predict, lambda X: lineal.summarize(model, X, X[:, 0]):
+        with pytest.raises(ValueError, match="X has 5 columns, but coef_ has 3"):
+            use(X)

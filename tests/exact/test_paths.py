@@ -69,3 +69,10 @@ def test_logistic_path_is_a_fit_for_each_c(classes, l1_ratio):
 def test_a_bad_argument_is_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         lineal.enet_path(*sample(), **options)
+
+
+def test_the_grid_starts_where_the_last_of_several_targets_is_left_with_nothing():
+    X = np.random.default_rng(0).normal(size=(60, 300))
+    Y = np.column_stack([X[:, 0], 100 * X[:, 1]])
+    alphas = lineal.lasso_path(X, Y, alphas=3)[0]
+    assert alphas[0] == pytest.approx(np.abs(X.T @ Y).max() / 60)

@@ -11,6 +11,11 @@ Indices = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
 EPSILON = float(np.finfo(np.float64).eps)
+CACHE_LINE = 64
+
+
+class UnusableValuesError(ValueError):
+    """X holds NaN, infinity or values whose squares overflow."""
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:

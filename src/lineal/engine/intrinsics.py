@@ -7,7 +7,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-_CACHE_LINE = 64
+from lineal.engine.arrays import CACHE_LINE
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -18,8 +18,8 @@ def prefetch(typing_context: Any, array: Any, first: Any, count: Any) -> Any:
         data = context.make_array(array)(context, builder, arguments[0]).data
         start = builder.ptrtoint(builder.gep(data, [arguments[1]]), cgutils.intp_t)
         size = builder.mul(arguments[2], cgutils.intp_t(array.dtype.bitwidth // 8))
-        line_start = builder.and_(start, cgutils.intp_t(-_CACHE_LINE))
-        lines = line_start, builder.add(start, size), cgutils.intp_t(_CACHE_LINE)
+        line_start = builder.and_(start, cgutils.intp_t(-CACHE_LINE))
+        lines = line_start, builder.add(start, size), cgutils.intp_t(CACHE_LINE)
         with cgutils.for_range_slice(builder, *lines) as (line, _):
             _ask_for(builder, builder.inttoptr(line, cgutils.voidptr_t))
 

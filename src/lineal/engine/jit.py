@@ -89,8 +89,8 @@ def _overload(cls: type, name: str, method: Callable[..., Any]) -> None:
 
 def _compile(function: Function, fastmath: set[str] | bool, **options: bool) -> Function:
     # Numba notices edits to a kernel's own file only. Its cache files are named after the
-    # kernel, so the name carries a digest of everything that may be inlined from elsewhere.
-    function.__qualname__ += f"_{_inlined_sources_digest()}"
+    # kernel, so the name carries a digest of every file that may add code or constants to it.
+    function.__qualname__ += f"_{_compiled_sources_digest()}"
     compiled = numba.njit(nogil=True, fastmath=fastmath, **_OPTIONS, **options)(function)
     with contextlib.suppress(RuntimeError):  # No writable folder: compile in each process.
         compiled.enable_caching()
@@ -98,10 +98,10 @@ def _compile(function: Function, fastmath: set[str] | bool, **options: bool) -> 
 
 
 @functools.cache
-def _inlined_sources_digest() -> str:
+def _compiled_sources_digest() -> str:
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parent.rglob("*.py")):
         source = path.read_bytes()
-        if path.name == "jit.py" or re.search(rb"\n@(\w*inlined|intrinsic)", source):
+        if path.name == "arrays.py" or re.search(rb"numba|engine\.jit", source):
             digest.update(source)
     return digest.hexdigest()[:8]

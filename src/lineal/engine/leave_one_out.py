@@ -13,7 +13,7 @@ import numpy as np
 
 from lineal.engine import leverage, paths, standard
 from lineal.engine.arrays import Floats
-from lineal.engine.leverage import Formula, Sums
+from lineal.engine.leverage import ErrorSums, Formula
 from lineal.engine.losses import Squared
 from lineal.engine.matrices.rows import Block, LocalRows, Rows, product
 from lineal.engine.penalty import Penalty, Terms
@@ -82,7 +82,7 @@ class LeaveOneOut:
             return dual, form
         return None
 
-    def _by_dual(self, strengths: Floats) -> tuple[Floats, Sums] | None:
+    def _by_dual(self, strengths: Floats) -> tuple[Floats, ErrorSums] | None:
         """Here r and 1 - h are both the strength times something, so nothing cancels."""
         if not (found := self._dual_form(strengths.min())):
             return None
@@ -94,9 +94,9 @@ class LeaveOneOut:
         squares = np.square(residuals / self._unit).reshape(len(mix), -1)
         powers = dual.space.weight @ np.array([squares, squares**2])
         slopes = dual.space.to_theta(dual.space.combine(dual.root * mix.reshape(len(mix), -1)))
-        return slopes, Sums(len(mix), powers.reshape(2, *mix.shape[1:]), [residuals])
+        return slopes, ErrorSums(len(mix), powers.reshape(2, *mix.shape[1:]), [residuals])
 
-    def _by_columns(self, strengths: Floats, keep: bool) -> tuple[Floats, Sums]:
+    def _by_columns(self, strengths: Floats, keep: bool) -> tuple[Floats, ErrorSums]:
         basis = self._space and bases.smaller_side(self._space, float(strengths.min()))
         if not basis:
             return _by_spectrum(self.problem, self.terms, strengths, self._unit, keep)
@@ -106,7 +106,7 @@ class LeaveOneOut:
 
 def _by_spectrum(
     problem: Problem, terms: Terms, strengths: Floats, unit: float, keep_residuals: bool
-) -> tuple[Floats, Sums]:
+) -> tuple[Floats, ErrorSums]:
     spectrum = Spectrum.of(problem, terms.l2[1:, 0], strengths.min(), strengths.max())
     rotated = (spectrum.basis.T @ problem.normal_equations[1])[:, :, None]
     shrinkage, rows = spectrum.shrinkage(strengths).T, problem.rows

@@ -32,7 +32,7 @@ class Formula(NamedTuple):
     own: float
 
 
-class Sums(NamedTuple):
+class ErrorSums(NamedTuple):
     """How many rows have weight, and their weighted squares and fourth powers of r / (1 - h).
 
     The powers are taken in a `unit` of the target's own size, as they could overflow in the user's.
@@ -43,7 +43,7 @@ class Sums(NamedTuple):
     residuals: list[Floats]
 
 
-def sum_errors(block: Block, formula: Formula, unit: float, keep_residuals: bool) -> Sums:
+def sum_errors(block: Block, formula: Formula, unit: float, keep_residuals: bool) -> ErrorSums:
     directions, intercepts, slopes, leverage, intercept_leverage, own = formula
     table = np.ascontiguousarray(np.concatenate([leverage[:, None], slopes], axis=1))
     scratch = np.empty((2, _TILE, len(table))), np.empty((_TILE, *table.shape[1:]))
@@ -54,7 +54,7 @@ def sum_errors(block: Block, formula: Formula, unit: float, keep_residuals: bool
         kept.append(np.empty((len(y) * keep_residuals, *slopes.shape[1:])))
         rows = rotated, directions[0], y, chunk.weight.copy()
         _add_errors(*rows, table, intercept_leverage, own, unit, *scratch, powers, kept[-1])
-    return Sums(int(np.count_nonzero(block.weight)), powers, kept)
+    return ErrorSums(int(np.count_nonzero(block.weight)), powers, kept)
 
 
 @flat_kernel

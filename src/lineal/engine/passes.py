@@ -1,4 +1,4 @@
-"""What one block adds to the loss and its derivatives. Here alone do a loss and X meet.
+"""What a block adds to the loss and its derivatives. For exact solvers, a loss meets X here.
 
 `coef` has the intercepts in row 0, a row for each column of X after it, and a column per output.
 """

@@ -14,15 +14,11 @@ from typing import Any
 import numpy as np
 
 from lineal.engine import passes, standard
-from lineal.engine.arrays import Floats, Indices, Mask, reciprocal, writable
+from lineal.engine.arrays import Floats, Indices, Mask, UnusableValuesError, reciprocal, writable
 from lineal.engine.caching import cached
 from lineal.engine.losses import Loss, Squared
 from lineal.engine.matrices.rows import Block, Rows
 from lineal.engine.moments import Moments, measure
-
-
-class UnusableValuesError(ValueError):
-    """X holds NaN, infinity or values whose squares overflow."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -211,7 +207,10 @@ class Problem:
         return total
 
     def evaluate(self, theta: Floats) -> tuple[float, Floats]:
-        """The mean loss and its gradient."""
+        """The mean loss and its gradient. Several targets' losses add up."""
+        if theta.shape[1] > self.loss.outputs:
+            parts = [self.take_target(k).evaluate(theta[:, [k]]) for k in range(theta.shape[1])]
+            return sum(loss for loss, _ in parts), np.hstack([gradient for _, gradient in parts])
         value, total = self.rows.reduce(passes.value_and_gradient, self.loss, self.for_rows(theta))
         return value / self.weight, self.standard_gradient(total)
 

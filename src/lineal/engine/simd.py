@@ -21,7 +21,7 @@ _AVX512 = "+avx512f" in _FEATURES
 # Where masks are slow, a whole vector is worth a test and a plain instruction.
 _QUICK_MASKED_LOAD, _QUICK_MASKED_STORE = "+avx2" in _FEATURES, _AVX512
 
-# The float64 numbers in a vector. Any count gives the right answer.
+# The float64 numbers in a vector. Every processor is right with either count.
 LANES = 8 if _AVX512 else 4
 
 
@@ -265,6 +265,7 @@ def _write(builder: Any, vector: _Vector, address: Any, count: Any, value: Any) 
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
+    assert kind.layout == "C", "flat positions need a contiguous array"
     return builder.gep(context.make_array(kind)(context, builder, array).data, [at])
 
 

@@ -33,9 +33,12 @@ class _Errand:
     is_cancelled = False
 
 
+_ALONE = _Errand()
+
+
 class _Caller(threading.local):
     threads = 1
-    errand = _Errand()
+    errand = _ALONE
 
 
 class _Process:
@@ -82,7 +85,8 @@ def using(n_jobs: int | None) -> Iterator[None]:
         available = max(_process.blas_threads or [os.cpu_count() or 1])
     try:
         wanted = n_jobs or -1
-        _caller.threads = wanted if wanted > 0 else max(1, available + 1 + wanted)
+        if _caller.errand is _ALONE:
+            _caller.threads = wanted if wanted > 0 else max(1, available + 1 + wanted)
         yield
     finally:
         _caller.threads = before

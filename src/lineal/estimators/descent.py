@@ -1,6 +1,5 @@
 """What all estimators trained by gradient descent share: the course of a fit, and its reports."""
 
-import warnings
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, ClassVar, NamedTuple, Self
@@ -9,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
-from lineal.engine.arrays import Floats, Indices
+from lineal.engine.arrays import Floats, Indices, UnusableValuesError
 from lineal.engine.matrices.rows import as_matrix
-from lineal.engine.matrices.scaling import UnusableValues
 from lineal.engine.solvers.descent.records import Diverged, History
 from lineal.engine.solvers.descent.stopping import Epochs
 from lineal.estimators import inputs
+from lineal.estimators.cautions import warn
 from lineal.estimators.parameters import (
     BOOLEAN,
     COUNT,
@@ -101,7 +100,7 @@ class Descent:
         try:
             with progress_bar("Epochs", bool(self.verbose)) as advance:
                 history, fault = self._train(job, advance, **extra)
-        except UnusableValues:
+        except UnusableValuesError:
             inputs.refuse_values(self, X)
         except Diverged as failure:
             if not abs(X).max() <= inputs.LARGEST_VALUE:
@@ -115,7 +114,7 @@ class Descent:
         self.history_["validation"] += history.validation.tolist()
         self.n_iter_ = len(self.history_["train"])
         if fault:
-            warnings.warn(fault, ConvergenceWarning, stacklevel=3)
+            warn(fault, ConvergenceWarning)
         return self
 
     def __sklearn_is_fitted__(self) -> bool:

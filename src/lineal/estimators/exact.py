@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from lineal.engine import paths, threads
-from lineal.engine.arrays import Floats
+from lineal.engine.arrays import Floats, UnusableValuesError
+from lineal.engine.losses import ScalarLoss, Squared
 from lineal.engine.penalty import Penalty
-from lineal.engine.problem import Problem, UnusableValuesError
+from lineal.engine.problem import Problem
 from lineal.engine.solution import Effort, Solution
 from lineal.estimators import parameters as rules
 from lineal.estimators.cautions import warn_of_trouble
@@ -52,6 +53,8 @@ _WARM_START = {"coef_", "intercept_"}
 
 
 class ExactModel(LinearModel):
+    # What a regressor minimises. A classifier's loss follows from its classes.
+    _loss: ScalarLoss = Squared()
     # Whether the strength weighs the penalty against the total loss rather than the mean.
     _penalty_on_total = False
     # Whether a y of one column gives a `coef_` of one row, rather than a vector.

@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
-from lineal.engine.arrays import Floats, Indices
-from lineal.engine.losses import Logistic, Softmax, Squared
+from lineal.engine.arrays import Floats, Indices, UnusableValuesError
+from lineal.engine.losses import Squared
 from lineal.engine.matrices.running_moments import RunningMoments
-from lineal.engine.matrices.scaling import UnusableValues
 from lineal.engine.solvers.descent import backpropagation, network
 from lineal.engine.solvers.descent.activations import ACTIVATIONS
 from lineal.engine.solvers.descent.backpropagation import Network
@@ -35,6 +34,7 @@ from lineal.estimators.descent import (
 from lineal.estimators.inputs import check_features, check_numeric_target, refuse_values
 from lineal.estimators.parameters import BOOLEAN, COUNT, Rule, one_of
 from lineal.estimators.predictions import log_probabilities, probabilities
+from lineal.estimators.training import class_loss
 from lineal.progress import Advance
 
 _USUAL_BATCH = 200
@@ -183,7 +183,7 @@ class _MLP(Descent, BaseEstimator):
             X = X.astype(np.float64)
         try:
             z = network.predict(X, self._layers(), ACTIVATIONS.index(self.activation))
-        except UnusableValues:
+        except UnusableValuesError:
             refuse_values(self, X)
         return z[:, 0] if z.shape[1] == 1 else z
 
@@ -236,7 +236,7 @@ class MLPClassifier(ClassifierMixin, _MLP, DescentClassifier):
         return log_probabilities(self._outputs(X).astype(np.float64, copy=False))
 
     def _row_loss(self) -> RowLoss:
-        return Logistic() if len(self.classes_) == 2 else Softmax(len(self.classes_))
+        return class_loss(len(self.classes_))
 
 
 def _needs_float64(moments: RunningMoments | None) -> bool:

@@ -32,9 +32,15 @@ class LinearModel(BaseEstimator):
         if not hasattr(self, "coef_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
 
+    def _require_columns(self, count: int) -> None:
+        """`coef_` may have been set by hand, and kernels do not check its length."""
+        if self.coef_.shape[-1] != count:
+            raise ValueError(f"X has {count} columns, but coef_ has {self.coef_.shape[-1]}.")
+
     def _linear_predictor(self, X: Any) -> Floats:
         self._require_fitted()
         X = check_features(self, X, reset=False)
+        self._require_columns(X.shape[1])
         with np.errstate(invalid="ignore", over="ignore"):
             z = self._product(X)
         z += self.intercept_
@@ -51,7 +57,7 @@ class LinearModel(BaseEstimator):
         elif is_small and (X.dtype == np.float64 or X.size < _SMALL // 10):
             return np.asarray(self.coef_ @ X.T).T  # BLAS is faster with the long side last.
         with threads.using(getattr(self, "n_jobs", None)):
-            z = predictors(as_matrix(X), coef.reshape(len(coef), -1))
+            z = predictors(as_matrix(X), coef.reshape(len(coef), -1).astype(np.float64))
         return z if coef.ndim > 1 else z[:, 0]
 
 

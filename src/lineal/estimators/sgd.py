@@ -1,6 +1,5 @@
 """Single neurons trained by gradient descent: four faces on one trainer."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from numbers import Integral
@@ -21,6 +20,7 @@ from lineal.engine.solvers.descent.records import History, Neuron, Settings
 from lineal.engine.solvers.descent.schedules import Schedule, named_schedule
 from lineal.engine.solvers.descent.shortfall import shortfall
 from lineal.estimators import parameters
+from lineal.estimators.cautions import warn
 from lineal.estimators.descent import (
     RULES,
     Descent,
@@ -103,7 +103,7 @@ class _SGD(Descent):
     ) -> tuple[History, str | None]:
         if self.learning_rate == "auto" and self.eta0 is not None:
             message = "learning_rate='auto' ignores eta0. Name a schedule, such as 'constant'."
-            warnings.warn(message, stacklevel=4)
+            warn(message)
         settings = self._settings(job)
         first = self._neuron(job, settings.loss.outputs, *start)
         trained, history = neuron.train(

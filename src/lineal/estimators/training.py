@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineal.engine.arrays import Floats
-from lineal.engine.losses import Logistic, Loss, Softmax, Squared
+from lineal.engine.losses import Logistic, Loss, Softmax
 from lineal.engine.matrices.rows import Block, LocalRows, Rows, as_matrix
 from lineal.estimators import inputs
 from lineal.estimators.lazy import is_lazy
@@ -53,8 +53,8 @@ def regression_rows(
         return _lazy_training(model, X, y, sample_weight, classify=False, reset=reset)
     X = inputs.check_features(model, X, reset=reset)
     y = inputs.check_numeric_target(model, y, X.shape[0], several=several)
-    rows, weight = _local_rows(model, X, y, sample_weight, Squared())
-    return Training(rows, Squared(), X, y, weight)
+    rows, weight = _local_rows(model, X, y, sample_weight, model._loss)
+    return Training(rows, model._loss, X, y, weight)
 
 
 def classification_rows(
@@ -81,7 +81,7 @@ def refuse_features(model: Any, X: Any) -> NoReturn:
     inputs.refuse_values(model, inputs.check_features(model, X, reset=False))
 
 
-def class_loss(n_classes: int) -> Loss:
+def class_loss(n_classes: int) -> Logistic | Softmax:
     return Logistic() if n_classes == 2 else Softmax(n_classes)
 
 
@@ -114,7 +114,7 @@ def _lazy_training(
         classes, y = rows.strata.classes, rows.data.companions["y"]
     if classes is not None:
         inputs.require_two_classes(classes)
-    loss = Squared() if classes is None else class_loss(len(classes))
+    loss = model._loss if classes is None else class_loss(len(classes))
     return Training(rows, loss, X, y, sample_weight, classes)
 
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from lineal.engine.arrays import Floats
+from lineal.engine.arrays import Floats, UnusableValuesError
 from lineal.engine.caching import cached
 from lineal.engine.matrices.rows import Block, Rows
-from lineal.engine.problem import Problem, UnusableValuesError
+from lineal.engine.problem import Problem
 from lineal.engine.solvers import costs, refinement
 from lineal.estimators.exact import ExactModel
 from lineal.estimators.inputs import class_multipliers
@@ -42,6 +42,7 @@ class Fit:
         self.contrasts = max(1, self.coef.shape[1] - 1)
         self.names = _column_names(model, names)
         training = _training(model, X, y, sample_weight)
+        model._require_columns(training.rows.n_columns)
         rows, self.class_weights = _weigh_classes(model, training)
         penalty = model._penalty(0.0)
         included = penalty.included

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lineal.engine.arrays import Floats, Indices
-from lineal.engine.jit import inlined, inlined_methods, ordered_inlined
-from lineal.engine.simd import LANES, add_to, item, lane, load, with_lane, zeros
+from lineal.engine.jit import flat_kernel, inlined, inlined_methods, ordered_inlined
+from lineal.engine.simd import LANES, add_to, item, lane, load, load_pair, with_lane, zeros
 
 
 @inlined_methods
@@ -42,6 +42,22 @@ class Compressed(NamedTuple):
                     factors = with_lane(factors, place, z[k + place, i - start])
                 for e in range(starts[i], starts[i + 1]):
                     add_to(total, columns[e] * width + k, width - k, values[e] * factors)
+
+
+@flat_kernel
+def add_pair_product(X: Compressed, weight: Floats, coef: Floats, total: Floats) -> None:
+    """total += [1 X]' W [1 X] coef, for two columns that share each instruction."""
+    (starts, columns, values), intercepts = X, load_pair(coef, 0, 2)
+    for i in range(len(weight)):
+        a, b = intercepts, 0 * intercepts
+        c = d = b
+        for e in range(starts[i], starts[i + 1]):
+            # Entries take four sums in turn, so that no addition waits for the one before.
+            a, b, c, d = b, c, d, a + values[e] * load_pair(coef, 2 + 2 * columns[e], 2)
+        factors = weight[i] * (a + b + c + d)
+        add_to(total, 0, 2, factors)
+        for e in range(starts[i], starts[i + 1]):
+            add_to(total, 2 + 2 * columns[e], 2, values[e] * factors)
 
 
 @ordered_inlined

@@ -6,7 +6,9 @@ busy. Where a group of lines is incomplete, the last one stands in for the missi
 
 from typing import Any, NamedTuple
 
-from lineal.engine.arrays import Floats, Reals
+import numpy as np
+
+from lineal.engine.arrays import CACHE_LINE, Floats, Reals
 from lineal.engine.jit import inlined
 from lineal.engine.simd import LANES, add_to, item, load64, totals, zeros
 
@@ -28,6 +30,12 @@ class Factors(NamedTuple):
     start: int
     per_line: int
     per_output: int
+
+
+@inlined
+def first_aligned(room: Reals) -> int:
+    """The first place that starts a cache line. From there, vectors need not straddle two."""
+    return int(-np.int64(room.ctypes.data) % CACHE_LINE // room.itemsize)
 
 
 @inlined

@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lineal.engine.arrays import Indices, Reals
+from lineal.engine.arrays import CACHE_LINE, Indices, Reals
 from lineal.engine.jit import inlined, never_inlined, ordered_inlined
 from lineal.engine.matrices.compressed import Compressed
+from lineal.engine.matrices.lines import first_aligned
 from lineal.engine.simd import LANES, item, lanes, load, store
 
 # Four rows of this many vectors of sums fill half of the registers.
 _ACROSS = LANES // 2
 # A panel of this many rows stays in the nearest cache.
 _DEPTH = 128
-_CACHE_LINE = 64
 
 
 class View(NamedTuple):
@@ -48,14 +48,14 @@ def some_rows(a: View, first: int, count: int) -> View:
 
 
 def aligned(size: int, dtype: Any) -> NDArray[Any]:
-    """Zeros that start on a cache line, so that vectors need not straddle two."""
-    room = np.zeros(size + _CACHE_LINE // dtype.itemsize, dtype)
-    return room[-room.ctypes.data % _CACHE_LINE // dtype.itemsize :][:size]
+    """Zeros that start on a cache line."""
+    room = np.zeros(size + CACHE_LINE // dtype.itemsize, dtype)
+    return room[first_aligned(room) :][:size]
 
 
 def new_panel(dtype: Any) -> Reals:
     """The room that `multiply` needs."""
-    return np.empty(((_DEPTH * _ACROSS * LANES * 8) + _CACHE_LINE) // dtype.itemsize, dtype)
+    return np.empty(((_DEPTH * _ACROSS * LANES * 8) + CACHE_LINE) // dtype.itemsize, dtype)
 
 
 @never_inlined
@@ -64,7 +64,7 @@ def multiply(a: View, b: View, out: View, adding: bool, panel: Reals) -> None:
     if a.n_rows == 1 and b.per_column == 1:
         _multiply_row(a, b, out, adding)
         return
-    panel = panel[-np.int64(panel.ctypes.data) % _CACHE_LINE // panel.itemsize :]
+    panel = panel[first_aligned(panel) :]
     vector = lanes(panel)
     depth = -(-b.n_rows // -(-b.n_rows // _DEPTH))
     for k in range(0, b.n_rows, depth):

@@ -13,8 +13,8 @@ from lineal.engine import threads
 from lineal.engine.arrays import Floats, Indices, writable
 from lineal.engine.jit import flat_kernel, inlined
 from lineal.engine.matrices.layouts import Layout
-from lineal.engine.matrices.lines import Factors, Lines, add_to_group
-from lineal.engine.simd import LANES, item, load64, store
+from lineal.engine.matrices.lines import Factors, Lines, add_to_group, first_aligned
+from lineal.engine.simd import LANES, item, load64, store, zeros
 
 # Past this many columns the sums outgrow the cache, and BLAS's blocking repays its copies.
 _MOST_COLUMNS = 450
@@ -77,11 +77,11 @@ def _add_products(
     out: Floats,
 ) -> None:
     size, width = out.shape
-    panel = room[-(np.int64(room.ctypes.data) // 8) % 8 :]  # It starts on a cache line.
+    panel = room[first_aligned(room) :]
     upper = panel[_DEPTH * stride :]
     while start < len(weight):
         for at in range(0, size * stride, LANES):
-            store(upper, at, LANES, load64(upper, at, 0))
+            store(upper, at, LANES, zeros(upper))
         for _ in range(_PANELS_PER_SUM):
             start, count = _fill(X, weight, extra, start, rows, panel, stride)
             for i in range(0, size if count else 0, 8):

@@ -141,7 +141,7 @@ class LocalRows(Rows):
         return LocalRows(self._each(function, args), self.outputs)
 
     def _each(self, function: Callable[..., Result], args: tuple[Any, ...]) -> list[Result]:
-        if len(self.blocks) > 1 and _pass_cost(self.size, self.outputs) > threads.LEAST_SHARE:
+        if len(self.blocks) > 1 and _work_to_share(self.size, self.outputs) > threads.LEAST_SHARE:
             return threads.each(lambda block: function(block, *args), self.blocks)
         threads.stop_if_cancelled()  # A sample, or a few columns, may be too little to share.
         return [function(block, *args) for block in self.blocks]
@@ -182,10 +182,10 @@ def predictors(X: Matrix, coef: Floats) -> Floats:
 
 
 def _shares(X: Matrix, outputs: int) -> list[slice]:
-    return threads.shares(X.shape[0], _pass_cost(X.size, outputs))
+    return threads.shares(X.shape[0], _work_to_share(X.size, outputs))
 
 
-def _pass_cost(size: Size, outputs: int) -> float:
+def _work_to_share(size: Size, outputs: int) -> float:
     return size.pass_cost * (1 + outputs) / 2
 
 

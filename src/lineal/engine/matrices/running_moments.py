@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineal.engine.arrays import Floats, Indices, Mask, Reals, read_only
+from lineal.engine.arrays import Floats, Indices, Mask, Reals, UnusableValuesError, read_only
 from lineal.engine.jit import kernel
-from lineal.engine.matrices.scaling import Stored, UnusableValues, row_major
+from lineal.engine.matrices.scaling import Stored, row_major
 from lineal.engine.matrices.sparse import Sparse
 
 
@@ -36,7 +36,7 @@ class RunningMoments(NamedTuple):
         else:
             _add_dense_sums(row_major(X), read_only(weight), origin, sums)
         if not np.isfinite(sums).all():
-            raise UnusableValues
+            raise UnusableValuesError
         total = float(weight.sum())
         offset, square, filled, _ = sums / total
         mean, variance = origin + offset, np.maximum(square - offset**2, 0.0)

@@ -13,10 +13,6 @@ from lineal.engine.matrices.sparse import Sparse
 Stored = Dense | Sparse
 
 
-class UnusableValues(ArithmeticError):
-    """X holds NaN, infinity or values whose squares overflow."""
-
-
 class Scaling(NamedTuple):
     """Columns become (x - shift) * scale."""
 

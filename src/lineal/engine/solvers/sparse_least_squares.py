@@ -13,10 +13,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lineal.engine import passes, simd, threads
-from lineal.engine.arrays import Floats, Indices, read_only, reciprocal
-from lineal.engine.jit import flat_kernel
+from lineal.engine import passes, threads
+from lineal.engine.arrays import Floats, read_only, reciprocal
 from lineal.engine.losses import Squared
+from lineal.engine.matrices.compressed import add_pair_product
 from lineal.engine.matrices.rows import Block, Rows
 from lineal.engine.penalty import Terms
 from lineal.engine.problem import Problem
@@ -94,23 +94,5 @@ def _gram_product(block: Block, coefs: Floats) -> Floats:
     arrays, weight = block.X.compressed(), read_only(block.weight)
     totals = np.zeros((coefs.shape[1] // 2, len(coefs), 2))
     for k, total in enumerate(totals):
-        _add_pair_product(*arrays, weight, coefs[:, 2 * k : 2 * k + 2].copy(), total)
+        add_pair_product(arrays, weight, coefs[:, 2 * k : 2 * k + 2].copy(), total)
     return totals.swapaxes(0, 1).reshape(coefs.shape)
-
-
-@flat_kernel
-def _add_pair_product(
-    starts: Indices, columns: Indices, values: Floats, weight: Floats, coef: Floats, total: Floats
-) -> None:
-    """Two columns share each instruction, so they cost no more than one."""
-    intercepts = simd.load_pair(coef, 0, 2)
-    for i in range(len(weight)):
-        a, b = intercepts, 0 * intercepts
-        c = d = b
-        for e in range(starts[i], starts[i + 1]):
-            # Entries take four sums in turn, so that no addition waits for the one before.
-            a, b, c, d = b, c, d, a + values[e] * simd.load_pair(coef, 2 + 2 * columns[e], 2)
-        factors = weight[i] * (a + b + c + d)
-        simd.add_to(total, 0, 2, factors)
-        for e in range(starts[i], starts[i + 1]):
-            simd.add_to(total, 2 + 2 * columns[e], 2, values[e] * factors)

@@ -91,7 +91,7 @@ class StoredCurvature:
         """A bound on the true Newton decrement over the model's.
 
         The sampled rows hold part of the true curvature, and no row's curvature changes faster
-        than exponentially in its predictor.
+        than exponentially in its predictor. Without outliers, the predictors' drift is estimated.
         """
         share = 1.0 if self.sample is None else self.sample.weight / self.problem.weight
         return math.exp(min(self._drift(theta), 50.0)) / share

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lineal.engine import threads
-from lineal.engine.arrays import Floats, Indices, Reals
+from lineal.engine.arrays import Floats, Indices, Reals, UnusableValuesError
 from lineal.engine.jit import flat_kernel, inlined
 from lineal.engine.matrices.compressed import Compressed
 from lineal.engine.matrices.multiplication import (
@@ -19,7 +19,6 @@ from lineal.engine.matrices.multiplication import (
     rows_of,
     transposed,
 )
-from lineal.engine.matrices.scaling import UnusableValues
 from lineal.engine.matrices.sparse import Sparse
 from lineal.engine.solvers.descent.activations import ACTIVATIONS, IDENTITY, activate
 
@@ -85,7 +84,7 @@ def _forward(
             values = _flat(signal.T if by_columns else signal, out.dtype)
             usable = _dense_layer(values, by_columns, *layer, panel)
         if not usable:
-            raise UnusableValues
+            raise UnusableValuesError
         signal = z
 
 

@@ -35,7 +35,7 @@ from lineal.engine.solvers.descent.epochs import (
     Single,
     run_epochs,
 )
-from lineal.engine.solvers.descent.layout import Layout, working_weights
+from lineal.engine.solvers.descent.packing import Packing, working_weights
 from lineal.engine.solvers.descent.records import (
     Diverged,
     History,
@@ -108,8 +108,8 @@ def _descend(
         scaling, schedule = Scaling.identity(X.shape[1]), settings.schedule
         stopping = settings.epochs.stopping(unit, schedule.first)
 
-    layout = Layout(scaling, weight_order(X), loss.outputs)
-    weights = working_weights(neuron, layout, settings)
+    packing = Packing(scaling, weight_order(X), loss.outputs)
+    weights = working_weights(neuron, packing, settings)
     recipe = Recipe(
         schedule,
         stopping,
@@ -127,9 +127,9 @@ def _descend(
     cost = (X.size.entries + _ENTRIES_PER_ROW * len(y)) * loss.outputs
     model, clock, history = _run(samples, weights, recipe, neuron.clock, cost, settings, advance)
 
-    coef, intercept = layout.unflatten(model)
-    latest = list(layout.unflatten(weights.values)) if clock.averaged else None
-    paid = layout.by_output(weights.l1_paid) if settings.l1 > 0 else None
+    coef, intercept = packing.unflatten(model)
+    latest = list(packing.unflatten(weights.values)) if clock.averaged else None
+    paid = packing.by_output(weights.l1_paid) if settings.l1 > 0 else None
     trained = neuron._replace(
         coef=coef, intercept=intercept, latest=latest, l1_paid=paid, clock=clock
     )

@@ -12,7 +12,7 @@ from lineal.engine.solvers.descent.records import Neuron, Settings
 from lineal.engine.solvers.descent.weights import Weights
 
 
-class Layout(NamedTuple):
+class Packing(NamedTuple):
     """Coefficients in this `order`, zeros up to a whole number of vectors, then the intercepts."""
 
     scaling: Scaling
@@ -36,20 +36,22 @@ class Layout(NamedTuple):
         return by_column[None].repeat(self.outputs, axis=0).ravel(self.order)
 
 
-def working_weights(neuron: Neuron, layout: Layout, settings: Settings) -> Weights:
-    scale, unused = layout.scaling.scale, np.empty(0)
-    model = layout.flatten(neuron.coef, neuron.intercept)
-    values = model if neuron.latest is None else layout.flatten(*neuron.latest)
+def working_weights(neuron: Neuron, packing: Packing, settings: Settings) -> Weights:
+    scale, unused = packing.scaling.scale, np.empty(0)
+    model = packing.flatten(neuron.coef, neuron.intercept)
+    values = model if neuron.latest is None else packing.flatten(*neuron.latest)
     sums = model * neuron.clock.averaged if settings.average_from else unused
-    if settings.average_from and layout.order == "F" and layout.outputs == 1:
+    if settings.average_from and packing.order == "F" and packing.outputs == 1:
         # Sparse rows reach weights at random. Side by side, a weight and its sum load together.
         values, sums = np.column_stack([values, sums]).T
     l1 = paid = l2 = unused
     if settings.l1 > 0:
-        l1 = layout.for_each_output(settings.l1 * scale)
-        paid = np.zeros(len(l1)) if neuron.l1_paid is None else neuron.l1_paid.flatten(layout.order)
+        l1 = packing.for_each_output(settings.l1 * scale)
+        paid = (
+            np.zeros(len(l1)) if neuron.l1_paid is None else neuron.l1_paid.flatten(packing.order)
+        )
     if settings.l2 > 0 and settings.schedule is None:
-        l2 = layout.for_each_output(settings.l2 * scale**2)
+        l2 = packing.for_each_output(settings.l2 * scale**2)
     return Weights(
-        values, sums, len(values) - layout.outputs, 0.0 if len(l2) else settings.l2, l2, l1, paid
+        values, sums, len(values) - packing.outputs, 0.0 if len(l2) else settings.l2, l2, l1, paid
     )
