@@ -116,3 +116,17 @@ def test_starting_weights_must_fit():
 def test_running_out_of_epochs_warns(kind):
     with pytest.warns(ConvergenceWarning, match="max_iter=2"):
         kind(max_iter=2).fit(X, Y)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("name", ["SGDRegressor", "Perceptron", "MLPClassifier"])
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_a_failed_fit_leaves_the_earlier_model(name, method):
+    X = np.random.default_rng(0).normal(size=(60, 3))
+    y = (X[:, 0] > 0).astype(int)
+    model = getattr(lineal, name)(max_iter=20).fit(X, y)
+    before, epochs = model.predict(X), model.n_iter_
+    with pytest.raises(ValueError, match="NaN"):
+        getattr(model, method)(np.where(X > 2, np.nan, X), 1 - y)
+    assert_allclose(model.predict(X), before, rtol=0)
+    assert model.n_iter_ == epochs

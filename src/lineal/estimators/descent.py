@@ -24,6 +24,7 @@ from lineal.estimators.parameters import (
     one_of,
     optional,
 )
+from lineal.estimators.refitting import Refitting
 from lineal.progress import Advance, progress_bar
 
 RULES = {
@@ -80,9 +81,16 @@ class Descent:
     def _fit(self, X: Any, y: Any, sample_weight: Any, streaming: bool, **extra: Any) -> Self:
         """`extra` is `classes` for `_targets`, or starting weights for `_train`."""
         check_parameters(self, self._rules)
-        if not (streaming or self.warm_start):
-            for name in [name for name in vars(self) if name[-1] == "_" and name[0] != "_"]:
-                delattr(self, name)
+        with Refitting(self, kept=set(vars(self)) if streaming or self.warm_start else ()):
+            fault = self._fit_checked(X, y, sample_weight, streaming, extra)
+        if fault:
+            warn(fault, ConvergenceWarning)
+        return self
+
+    def _fit_checked(
+        self, X: Any, y: Any, sample_weight: Any, streaming: bool, extra: dict[str, Any]
+    ) -> str | None:
+        """Returns what to warn of, if anything."""
         X = inputs.check_features(self, X, reset=not self.__sklearn_is_fitted__())
         weight = inputs.check_weights(sample_weight, X.shape[0])
         y, weight = self._targets(y, weight, streaming, extra.pop("classes", None))
@@ -113,9 +121,7 @@ class Descent:
         self.history_["train"] += history.training.tolist()
         self.history_["validation"] += history.validation.tolist()
         self.n_iter_ = len(self.history_["train"])
-        if fault:
-            warn(fault, ConvergenceWarning)
-        return self
+        return fault
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "state_")

@@ -15,6 +15,7 @@ from lineal.engine.solution import Effort, Solution
 from lineal.estimators import parameters as rules
 from lineal.estimators.cautions import warn_of_trouble
 from lineal.estimators.predictions import LinearModel
+from lineal.estimators.refitting import Refitting
 from lineal.estimators.training import Training, refuse_features
 from lineal.progress import progress_bar
 
@@ -69,19 +70,11 @@ class ExactModel(LinearModel):
     def _fitting(self, X: Any) -> Iterator[None]:
         """Check the parameters and take the threads. A fit that fails changes nothing."""
         rules.check_parameters(self, _RULES)
-        before = dict(vars(self))
-        for name in [name for name in before if name[-1] == "_" and name not in _WARM_START]:
-            del self.__dict__[name]
-        try:
-            with threads.using_for(X, self.n_jobs):
-                try:
-                    yield
-                except UnusableValuesError:
-                    refuse_features(self, X)
-        except BaseException:
-            self.__dict__.clear()
-            self.__dict__.update(before)
-            raise
+        with Refitting(self, _WARM_START), threads.using_for(X, self.n_jobs):
+            try:
+                yield
+            except UnusableValuesError:
+                refuse_features(self, X)
 
     def _effort(self) -> Effort:
         return Effort(self.tol, self.max_iter or _DEFAULT_MAX_ITER)
