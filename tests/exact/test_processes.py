@@ -19,6 +19,7 @@ from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import lineal
+from lineal.engine import threads
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals and file modes")
 
@@ -91,6 +92,12 @@ def test_fits_in_two_threads_leave_blas_as_it_was():
         before = blas_threads()
         assert_array_equal(list(pool.map(fit, range(1, 7))), expected)
         assert blas_threads() == before
+
+
+@pytest.mark.parametrize(("n_jobs", "lent"), [(2, 2), (16, 3)])
+def test_blas_is_lent_no_more_threads_than_it_had(n_jobs, lent):
+    with threadpool_limits(3, "blas"), threads.using(n_jobs), threads.lent_to_blas(1000):
+        assert set(blas_threads()) <= {lent}
 
 
 def test_grid_search_in_two_processes():

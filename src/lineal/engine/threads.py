@@ -110,7 +110,8 @@ def lent_to_blas(order: int) -> contextlib.AbstractContextManager[None]:
 
 @contextlib.contextmanager
 def _lent_to_blas() -> Iterator[None]:
-    _set_blas([count()] * len(_blas()))
+    # BLAS's threads spin as they wait, so more than there are cores can take minutes.
+    _set_blas([min(count(), allowed) for allowed in _process.blas_threads])
     try:
         yield
     finally:
