@@ -90,6 +90,13 @@ def test_unusable_values_are_named(model, store, value, named):
         clone(model).fit(store(spoilt), Y > 0)
 
 
+def test_infinity_in_float32_is_not_blamed_on_the_step():
+    spoilt = X.astype(np.float32)
+    spoilt[0, 2] = np.inf
+    with pytest.raises(ValueError, match="infinity at row 0, column 2"):
+        lineal.SGDRegressor(learning_rate="constant").fit(spoilt, Y)
+
+
 @pytest.mark.parametrize(
     ("model", "complaint"),
     [

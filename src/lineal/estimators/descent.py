@@ -111,8 +111,7 @@ class Descent:
         except UnusableValuesError:
             inputs.refuse_values(self, X)
         except Diverged as failure:
-            if not abs(X).max() <= inputs.LARGEST_VALUE:
-                inputs.refuse_values(self, X)
+            inputs.require_usable_features(self, X)
             message = f"The weights overflowed in epoch {failure.epoch}. {self._advice(job)}"
             raise ValueError(message) from None
 
