@@ -11,6 +11,8 @@ from oracles.models import PENALISED, each, make, outputs
 from oracles.optimality import objective, violation
 from oracles.samples import sample, sparse_sample, weights
 
+import lineal
+
 
 def collinear(classes):
     X, y = sample(300, classes=classes)
@@ -179,3 +181,13 @@ def test_a_million_columns_take_memory_in_proportion(name, options):
     stored, vector = X.data.nbytes + X.indices.nbytes + X.indptr.nbytes, 8 * sum(X.shape)
     assert peak <= 3 * stored + 17 * vector
     assert violation(model, X, y) < 1e-7
+
+
+@pytest.mark.parametrize("mean", [5, 14])
+def test_a_weak_lasso_on_wide_columns_away_from_zero(mean):
+    """Centring leaves more rounding in this singular Gram matrix than the usual damping covers."""
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(74, 127)), random.normal(size=74)
+    moved = lineal.Lasso(0.003).fit(X + mean, y)
+    assert violation(moved, X + mean, y) < 1e-12
+    assert_allclose(moved.coef_, lineal.Lasso(0.003).fit(X, y).coef_, atol=1e-8)

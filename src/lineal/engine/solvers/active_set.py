@@ -21,8 +21,12 @@ import numpy as np
 from lineal.engine.arrays import Floats, Indices, Mask
 from lineal.engine.jit import flat_kernel, inlined
 from lineal.engine.solvers import cholesky
-from lineal.engine.solvers.cholesky import DAMPING, add_multiple, dot
+from lineal.engine.solvers.cholesky import add_multiple, dot
 
+# This share of the diagonal is added to it, so that dependent columns need no special case.
+DAMPING = 1e-13
+# It grows while rounding in the Hessian outweighs it, as each such pivot would square the error.
+_MOST_DAMPING = 1e-9
 # Damping hides flatter directions. `doubt` allows for any down to this curvature.
 FLATTEST = 1e-22
 # A pull within this share of its penalty can gain no more than that share of the objective.
@@ -43,6 +47,7 @@ class Model(NamedTuple):
     sign: Floats
     residual: Floats
     work: Floats
+    damping: Floats
 
     @classmethod
     def of(cls, hessian: Floats) -> "Model":
@@ -51,7 +56,7 @@ class Model(NamedTuple):
         places, room = np.zeros(size + 1, dtype=np.intp), np.empty((4, size))
         room[0, :1] = np.nan
         factor = np.empty((size, size)), places[1:], places[:1], room[0]
-        return cls(hessian, *factor, room[1], room[2], room[3])
+        return cls(hessian, *factor, room[1], room[2], room[3], np.array([DAMPING]))
 
 
 @flat_kernel
@@ -66,7 +71,7 @@ def minimise(
     slope: Floats,
 ) -> tuple[float, float]:
     """Write the minimum and the loss's gradient there. Returns the decrease and the doubt."""
-    hessian, root, active, n_active, factored_l2, sign, residual, work = model
+    hessian, root, active, n_active, factored_l2, sign, residual, work, damping = model
     size, count, stale, kinked = len(x), n_active[0], False, False
     for j in range(size):
         stale |= factored_l2[j] != l2[j]
@@ -85,8 +90,8 @@ def minimise(
     unresolved, rounds_left = 0.0, 100 + 2 * size
     while True:
         for j in range(size):
-            damping = DAMPING * (hessian[j, j] + l2[j]) * (x[j] - start[j])
-            residual[j] = slope[j] + l2[j] * x[j] + l1[j] * sign[j] + damping
+            drag = damping[0] * (hessian[j, j] + l2[j]) * (x[j] - start[j])
+            residual[j] = slope[j] + l2[j] * x[j] + l1[j] * sign[j] + drag
         blocked = True
         while blocked:  # Take Newton steps, dropping what reaches 0, until one is taken whole.
             for a in range(count - 1, -1, -1):
@@ -94,15 +99,19 @@ def minimise(
                     cholesky.remove(root, active, count, a)
                     count -= 1
             known, count = count, _enlist(sign, active, count, work)
-            cholesky.extend(hessian, l2, root, active, known, count)
+            while True:
+                definite = cholesky.extend(hessian, l2, root, active, known, count, damping[0])
+                if definite or damping[0] >= _MOST_DAMPING:
+                    break
+                known, damping[0] = 0, 10 * damping[0]
             for a in range(count):
                 work[a] = -residual[active[a]]
             cholesky.forward_substitute(root, count, work)
             cholesky.back_substitute(root, count, work)
             blocked = _step(active, count, work, l1, positive, sign, x, residual)
 
-        longest = _update_slope(hessian, start, start_slope, x, slope)
-        unresolved = _rate_outsiders(hessian, l1, l2, positive, sign, slope, longest, residual)
+        blur = damping[0] * _update_slope(hessian, start, start_slope, x, slope)
+        unresolved = _rate_outsiders(hessian, l1, l2, positive, sign, slope, blur, residual)
         rounds_left -= 1
         if unresolved == 0 or rounds_left == 0:
             break
@@ -120,7 +129,7 @@ def minimise(
         j = active[a]
         work[a] = slope[j] + l2[j] * x[j] + l1[j] * sign[j]
     cholesky.forward_substitute(root, count, work)
-    return decrease, (unresolved + dot(work, 0, work, 0, count)) * 0.5 * DAMPING / FLATTEST
+    return decrease, (unresolved + dot(work, 0, work, 0, count)) * 0.5 * damping[0] / FLATTEST
 
 
 @inlined
@@ -209,7 +218,7 @@ def _rate_outsiders(
     positive: Mask,
     sign: Floats,
     slope: Floats,
-    longest: float,
+    blur: float,
     gains: Floats,
 ) -> float:
     """Write what each resting coefficient would gain if it alone moved, and return the most."""
@@ -217,7 +226,7 @@ def _rate_outsiders(
     for j in range(len(sign)):
         excess, gains[j] = (-slope[j] if positive[j] else abs(slope[j])) - l1[j], 0.0
         if sign[j] == 0 and excess > 0:
-            tie = _TIE * l1[j] + 10 * DAMPING * longest * math.sqrt(hessian[j, j])
+            tie = _TIE * l1[j] + 10 * blur * math.sqrt(hessian[j, j])
             gains[j] = excess * excess / (hessian[j, j] + l2[j]) if excess > tie else 0.0
             most = max(most, gains[j])
     return most

@@ -13,21 +13,26 @@ from lineal.engine.jit import inlined
 from lineal.engine.matrices.lines import Factors, Lines, add_to_group
 from lineal.engine.simd import LANES, add_to, item, lane, load, store, total, zeros
 
-# This share of the diagonal is added to it, so that dependent columns need no special case.
-DAMPING = 1e-13
 # So many earlier rows at a time stay in cache while new rows are reduced by them.
 _ROWS_AT_ONCE = 48
 
 
 @inlined
 def extend(
-    hessian: Floats, l2: Floats, root: Floats, active: Indices, known: int, count: int
-) -> None:
+    hessian: Floats,
+    l2: Floats,
+    root: Floats,
+    active: Indices,
+    known: int,
+    count: int,
+    damping: float,
+) -> bool:
     """Grow the factor from `known` coefficients to `count`, eight rows at a time.
 
+    The share `damping` of the diagonal is added to it. False if a pivot is negative even so.
     New entries are built negated, so that the earlier rows' share is added to them.
     """
-    size, flat = len(root), root.reshape(root.size)
+    size, flat, definite = len(root), root.reshape(root.size), True
     for top in range(0, count if count > known else 0, 8):
         bottom, left = min(top + 8, count), max(top, known)
         for a in range(top, bottom):
@@ -49,10 +54,13 @@ def extend(
                     row += item(flat, b * size + a) * load(flat, b * size + i, count - i)
                 if i == a:
                     j = item(active, a)
-                    damping = DAMPING * (item(hessian, j * size + j) + item(l2, j))
-                    pivot = math.sqrt(max(item(l2, j) - lane(row, 0), 0.0) + damping)
+                    added = damping * (item(hessian, j * size + j) + item(l2, j))
+                    own = item(l2, j) - lane(row, 0)
+                    definite &= own + added > 0
+                    pivot = math.sqrt(max(own, 0.0) + added)
                 store(flat, a * size + i, count - i, row * (-1 / pivot))
             flat[a * size + a] = pivot
+    return definite
 
 
 @inlined

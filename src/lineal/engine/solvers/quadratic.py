@@ -9,8 +9,8 @@ from lineal.engine.arrays import Floats
 from lineal.engine.jit import flat_kernel
 from lineal.engine.penalty import Terms
 from lineal.engine.solvers import active_set, cholesky
-from lineal.engine.solvers.active_set import FLATTEST, Model
-from lineal.engine.solvers.cholesky import DAMPING, add_multiple, dot
+from lineal.engine.solvers.active_set import DAMPING, FLATTEST, Model
+from lineal.engine.solvers.cholesky import add_multiple, dot
 
 
 class Proposal(NamedTuple):
@@ -37,7 +37,7 @@ class Quadratic:
         """Whether some active coefficient has little more curvature of its own than the damping."""
         model, count = self._model, self._model.n_active[0]
         diagonal = self.hessian.diagonal()[model.active[:count]]
-        return bool((model.root.diagonal()[:count] ** 2 < 30 * DAMPING * diagonal).any())
+        return bool((model.root.diagonal()[:count] ** 2 < 30 * model.damping * diagonal).any())
 
     def minimise(self, theta: Floats, gradient: Floats, terms: Terms) -> Proposal:
         """`gradient` is that of the loss at `theta`."""
