@@ -139,5 +139,8 @@ Layout = ByRows | ByColumns
 @inlined
 def _prefetch_rows(X: ByRows, first: int, count: int) -> None:
     """Of a long row only the start, since the processor notices the rest by itself."""
+    length = min(X.n_columns, 256)
+    if X.stride == length:  # As one run, no cache line is asked for twice.
+        length, count = count * length, 1
     for i in range(first, first + count):
-        prefetch(X.values, i * X.stride, min(X.n_columns, 256))
+        prefetch(X.values, i * X.stride, length)
