@@ -143,3 +143,15 @@ def test_an_install_with_nowhere_to_cache(tmp_path):
     """
     environment = {"HOME": str(package / "__pycache__" / "home"), "PYTHONPATH": str(tmp_path)}
     assert run(script, env=environment) == f"{package / '__init__.py'} [2.]"
+
+
+def test_the_garbage_collector_is_left_as_it_was():
+    script = """
+import gc, sys, numpy as np, lineal
+lineal.Ridge().fit(np.eye(3), np.arange(3))
+enabled = gc.isenabled()
+gc.disable()
+lineal.LassoCV(cv=2).fit(np.eye(4), np.arange(4))
+sys.exit(not enabled or gc.isenabled())
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

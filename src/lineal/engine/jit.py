@@ -2,10 +2,11 @@
 
 import contextlib
 import functools
+import gc
 import hashlib
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -92,9 +93,22 @@ def _compile(function: Function, fastmath: set[str] | bool, **options: bool) -> 
     # kernel, so the name carries a digest of every file that may add code or constants to it.
     function.__qualname__ += f"_{_compiled_sources_digest()}"
     compiled = numba.njit(nogil=True, fastmath=fastmath, **_OPTIONS, **options)(function)
+    compiled.compile = _collector_paused()(compiled.compile)
     with contextlib.suppress(RuntimeError):  # No writable folder: compile in each process.
         compiled.enable_caching()
     return cast(Function, compiled)
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Compiling makes many lasting objects. Searching them for garbage adds a tenth to its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @functools.cache

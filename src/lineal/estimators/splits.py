@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import KFold, check_cv
 
 from lineal.engine.arrays import Indices
 from lineal.engine.folds import ListedSplits, Partition, Splits
@@ -20,6 +19,8 @@ def split_rows(cv: Any, training: Training, groups: Any) -> tuple[Rows, Splits, 
         from lineal.estimators.lazy import splits
 
         return *splits.split_rows(cv, training.rows, groups), []
+    from sklearn.model_selection import KFold, check_cv  # Plain fits need not wait for this import.
+
     n_rows = len(training.y)
     splitter = check_cv(cv, training.y, classifier=training.classes is not None)
     tests: list[Indices]

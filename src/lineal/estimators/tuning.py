@@ -7,7 +7,6 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.metrics import check_scoring
 
 from lineal.engine import grids
 from lineal.engine.arrays import Floats, Indices
@@ -134,6 +133,8 @@ class TunedModel(ExactModel):
             from lineal.estimators.lazy.predictions import fold_scorer
 
             return fold_scorer(self, training.rows, splits)
+        from sklearn.metrics import check_scoring  # Plain fits need not wait for this import.
+
         scorer = check_scoring(self, self.scoring)
 
         def score(fold: int, coef: Floats) -> float:
