@@ -14,9 +14,11 @@ from lineal.engine.matrices.rows import as_matrix, predictors
 from lineal.estimators.inputs import check_features, refuse_values
 from lineal.estimators.lazy import blockwise, is_lazy
 
-# Up to this many multiply-adds, one plain product is quickest. BLAS gets no more than that, as it
-# would use threads, and those can stall for milliseconds behind another library's.
+# Up to this many multiply-adds, one plain product is quickest. Past it BLAS would use threads, and
+# those can stall for milliseconds behind another library's, so a kernel of ours takes over.
 _SMALL = 400_000
+# With more outputs than this, BLAS is quicker all the same.
+_FEW_OUTPUTS = 12
 
 
 class LinearModel(BaseEstimator):
@@ -51,10 +53,11 @@ class LinearModel(BaseEstimator):
     def _product(self, X: Any) -> Floats:
         coef = self.coef_.T
         is_small = X.size * coef.size < _SMALL * len(coef)
+        many_outputs = coef.size > _FEW_OUTPUTS * len(coef)
         if not isinstance(X, np.ndarray):
             if is_small or X.format == "csc":
                 return np.asarray(X @ coef)
-        elif is_small and (X.dtype == np.float64 or X.size < _SMALL // 10):
+        elif (is_small or many_outputs) and (X.dtype == np.float64 or X.size < _SMALL // 10):
             return np.asarray(self.coef_ @ X.T).T  # BLAS is faster with the long side last.
         with threads.using(getattr(self, "n_jobs", None)):
             z = predictors(as_matrix(X), coef.reshape(len(coef), -1).astype(np.float64))
