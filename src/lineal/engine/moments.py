@@ -100,11 +100,6 @@ class Moments:
         x = Sums(y.weight, products[0, 1 : len(products)], products.diagonal()[1:].copy())
         return cls(x, y, None, products)
 
-    @property
-    def gram(self) -> Floats | None:
-        """X'WX."""
-        return None if self.products is None else self.products[1:, 1 : len(self.products)]
-
     def __add__(self, other: "Moments") -> "Moments":
         return Moments.total([self, other])
 

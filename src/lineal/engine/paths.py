@@ -110,7 +110,7 @@ def _is_constant(problem: Problem) -> bool:
 def _finds_rank(problem: Problem, terms: Terms) -> bool:
     if not (problem.is_quadratic and terms.is_smooth) or terms.l2.any():
         return False
-    return problem.moments.gram is not None or _iterates_first(problem.rows, penalised=False)
+    return problem.moments.products is not None or _iterates_first(problem.rows, penalised=False)
 
 
 def _solve_live_columns(
@@ -167,7 +167,9 @@ def _solve_tall(
     rows, penalised = problem.rows, bool(np.count_nonzero(terms.l2))
     can_factor = costs.can_factor(rows, penalised)
     if problem.is_quadratic:
-        if problem.moments.gram is not None or costs.factor_repays(rows, len(strengths), penalised):
+        if problem.moments.products is not None or costs.factor_repays(
+            rows, len(strengths), penalised
+        ):
             yield from least_squares.solve_path(problem, terms, strengths, effort)
             return
         if problem.shape[1] > 1:

@@ -216,7 +216,7 @@ class Problem:
 
     def evaluate_roughly(self, theta: Floats) -> tuple[float, Floats]:
         """The same at the best intercept, from the Gram matrix and with no pass if there is one."""
-        if self.moments.gram is None or not self.is_quadratic:
+        if self.moments.products is None or not self.is_quadratic:
             return self.evaluate(theta)
         gram, cross = self.normal_equations
         gradient = gram @ theta[1:] - cross

@@ -10,6 +10,7 @@ from sklearn.exceptions import NotFittedError
 
 from lineal.engine import threads
 from lineal.engine.arrays import Floats, Indices
+from lineal.engine.matrices.dense import FEW_OUTPUTS
 from lineal.engine.matrices.rows import as_matrix, predictors
 from lineal.estimators.inputs import check_features, refuse_values
 from lineal.estimators.lazy import blockwise, is_lazy
@@ -17,8 +18,6 @@ from lineal.estimators.lazy import blockwise, is_lazy
 # Up to this many multiply-adds, one plain product is quickest. Past it BLAS would use threads, and
 # those can stall for milliseconds behind another library's, so a kernel of ours takes over.
 _SMALL = 400_000
-# With more outputs than this, BLAS is quicker all the same.
-_FEW_OUTPUTS = 12
 
 
 class LinearModel(BaseEstimator):
@@ -53,7 +52,7 @@ class LinearModel(BaseEstimator):
     def _product(self, X: Any) -> Floats:
         coef = self.coef_.T
         is_small = X.size * coef.size < _SMALL * len(coef)
-        many_outputs = coef.size > _FEW_OUTPUTS * len(coef)
+        many_outputs = coef.size > FEW_OUTPUTS * len(coef)
         if not isinstance(X, np.ndarray):
             if is_small or X.format == "csc":
                 return np.asarray(X @ coef)

@@ -26,7 +26,8 @@ _READ_COST = 10
 _TILE_ENTRIES = 2048
 # Past this many columns, it pays to look for coefficients of 0, and tiles hold fewer rows.
 _WIDE = 1000
-_FEW_OUTPUTS = 12
+# With more outputs than this, BLAS repays the copy that it makes of X.
+FEW_OUTPUTS = 12
 # The columns that are copied at a time, where the rows' inner products need a copy.
 _BAND = 2048
 
@@ -108,7 +109,7 @@ class Dense:
 
     def add_transposed_times(self, values: Floats, out: Floats) -> None:
         width = values.shape[1]
-        if width <= _FEW_OUTPUTS:  # BLAS would copy X first.
+        if width <= FEW_OUTPUTS:  # BLAS would copy X first.
             total = np.zeros(out.size)
             gather(self._layout, np.array(values.T, order="C"), total)
             out += total.reshape(width, -1).T

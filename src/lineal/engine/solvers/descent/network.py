@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lineal.engine import threads
-from lineal.engine.arrays import Floats, Indices, Reals, UnusableValuesError
+from lineal.engine.arrays import Floats, Indices, Reals, UnusableValuesError, writable
 from lineal.engine.jit import flat_kernel, inlined
 from lineal.engine.matrices.compressed import Compressed
 from lineal.engine.matrices.multiplication import (
@@ -90,8 +90,7 @@ def _forward(
 
 def _flat(values: Reals, dtype: Any) -> Reals:
     """Writable, as in training, so that the product is compiled once."""
-    flat = np.ascontiguousarray(values, dtype).ravel()
-    return flat if flat.flags.writeable else flat.copy()
+    return writable(np.ascontiguousarray(values, dtype).ravel())
 
 
 @flat_kernel
